@@ -1,0 +1,1 @@
+//! Storage, text, verifier, rewriter, pass manager and interpreter of oxlir.

@@ -1,0 +1,1 @@
+//! Op, type and attribute declarations for oxlir.

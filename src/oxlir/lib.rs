@@ -1,0 +1,1 @@
+//! An MLIR-style dialect framework with rewrite passes.
