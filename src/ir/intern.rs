@@ -1,0 +1,127 @@
+//! Append-only storage that holds each distinct value once. Reads take no lock.
+
+use std::hash::{BuildHasher, Hash};
+use std::sync::{Mutex, PoisonError};
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+
+use crate::{Attribute, Context, Type};
+
+const SHARDS: usize = 16;
+
+/// A type or an attribute: either may hold the other.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum TypeOrAttr {
+    /// A type.
+    Type(Type),
+    /// An attribute.
+    Attr(Attribute),
+}
+
+impl TypeOrAttr {
+    #[inline]
+    pub(crate) fn summary(self, cx: &Context) -> Summary {
+        let entry = match self {
+            Self::Type(ty) => ty.table_index().map(|index| cx.types().get(index).summary),
+            Self::Attr(attr) => attr.table_index().map(|index| cx.attributes().get(index).summary),
+        };
+        entry.unwrap_or(Summary::LEAF)
+    }
+
+    /// Visits the types and attributes that are printed directly inside this one, in the order of the text.
+    pub fn for_each_child(self, cx: &Context, mut visit: impl FnMut(TypeOrAttr)) {
+        match self {
+            Self::Type(ty) => ty.kind(cx).for_each_child(&mut visit),
+            Self::Attr(attr) => attr.kind(cx).for_each_child(&mut visit),
+        }
+    }
+}
+
+/// Facts about all that a type or attribute holds, computed once so that nobody has to walk it.
+#[derive(Clone, Copy)]
+pub(crate) struct Summary {
+    /// The number of types, attributes, elements and string bytes in the text without aliases. Saturates.
+    pub size: u32,
+    /// Zero if the text uses no alias. Otherwise larger than that of everything inside, which orders definitions.
+    pub alias_rank: u32,
+    /// Levels of nesting. Saturates.
+    pub depth: u16,
+    /// Whether the text depends on the rest of the file: on aliases, distinct numbers or resources.
+    pub file_dependent: bool,
+}
+
+impl Summary {
+    pub const LEAF: Self = Self { size: 1, alias_rank: 0, depth: 0, file_dependent: false };
+
+    pub fn add_size(&mut self, size: usize) {
+        self.size = self.size.saturating_add(u32::try_from(size).unwrap_or(u32::MAX));
+    }
+
+    pub fn add_child(&mut self, child: Summary) {
+        self.add_size(child.size as usize);
+        self.depth = self.depth.max(child.depth.saturating_add(1));
+        self.file_dependent |= child.file_dependent;
+        if child.alias_rank > 0 {
+            self.rank_at_least(child.alias_rank.saturating_add(1));
+        }
+    }
+
+    pub fn rank_at_least(&mut self, rank: u32) {
+        self.alias_rank = self.alias_rank.max(rank);
+        self.file_dependent = true;
+    }
+}
+
+pub(crate) struct Entry<T> {
+    pub value: T,
+    pub summary: Summary,
+}
+
+/// Keeps part of the hash, so that growing a table reads no value.
+struct Slot {
+    index: u32,
+    hash: u32,
+}
+
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// Aligned so that two threads on different shards do not share a cache line.
+#[derive(Default)]
+#[repr(align(64))]
+struct Shard(Mutex<HashTable<Slot>>);
+
+pub(crate) struct Interner<T> {
+    entries: boxcar::Vec<Entry<T>>,
+    shards: [Shard; SHARDS],
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self { entries: boxcar::Vec::new(), shards: Default::default() }
+    }
+}
+
+impl<T: Hash + Eq> Interner<T> {
+    #[inline]
+    pub fn get(&self, index: u32) -> &Entry<T> {
+        self.entries.get(index as usize).expect("the type or attribute belongs to another context")
+    }
+
+    /// The index of `value`. `summarize` runs only for a new value, under a lock, so it must not intern.
+    pub fn intern(&self, value: T, summarize: impl FnOnce(&T) -> Summary) -> u32 {
+        let full_hash = FxBuildHasher.hash_one(&value);
+        let hash = full_hash as u32;
+        let shard = &self.shards[(full_hash >> 32) as usize % SHARDS];
+        let mut table = shard.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(slot) = table.find(spread(hash), |slot| slot.hash == hash && self.get(slot.index).value == value) {
+            return slot.index;
+        }
+        let summary = summarize(&value);
+        let index = u32::try_from(self.entries.push(Entry { value, summary })).expect("too many types or attributes");
+        table.insert_unique(spread(hash), Slot { index, hash }, |slot| spread(slot.hash));
+        index
+    }
+}
