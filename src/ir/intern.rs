@@ -6,37 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use crate::{Attribute, Context, Type};
-
 const SHARDS: usize = 16;
-
-/// A type or an attribute: either may hold the other.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum TypeOrAttr {
-    /// A type.
-    Type(Type),
-    /// An attribute.
-    Attr(Attribute),
-}
-
-impl TypeOrAttr {
-    #[inline]
-    pub(crate) fn summary(self, cx: &Context) -> Summary {
-        let entry = match self {
-            Self::Type(ty) => ty.table_index().map(|index| cx.types().get(index).summary),
-            Self::Attr(attr) => attr.table_index().map(|index| cx.attributes().get(index).summary),
-        };
-        entry.unwrap_or(Summary::LEAF)
-    }
-
-    /// Visits the types and attributes that are printed directly inside this one, in the order of the text.
-    pub fn for_each_child(self, cx: &Context, mut visit: impl FnMut(TypeOrAttr)) {
-        match self {
-            Self::Type(ty) => ty.kind(cx).for_each_child(&mut visit),
-            Self::Attr(attr) => attr.kind(cx).for_each_child(&mut visit),
-        }
-    }
-}
 
 /// Facts about all that a type or attribute holds, computed once so that nobody has to walk it.
 #[derive(Clone, Copy)]

@@ -10,13 +10,13 @@ mod intern;
 mod location;
 mod registry;
 mod source;
+pub mod text;
 mod types;
 
 pub use affine::*;
 pub use attributes::*;
 pub use context::Context;
 pub use diagnostic::{Diagnostic, Position, Result, Severity};
-pub use intern::TypeOrAttr;
 pub use location::Location;
 pub use registry::Registry;
 pub use source::{Source, SourceId};

@@ -1,7 +1,10 @@
 //! Attributes: small ids for constant data that a [`Context`] holds once.
 
+mod class;
 mod declared;
 mod dense;
+mod either;
+mod enums;
 mod int;
 mod kind;
 mod opaque;
@@ -12,9 +15,12 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+pub use class::*;
 pub use declared::*;
 pub(crate) use dense::NumberLayout;
 pub use dense::{DenseArray, DenseElements, Number};
+pub use either::TypeOrAttr;
+pub use enums::EnumDef;
 pub use int::WideInt;
 pub use kind::{AttrKind, DistinctId, LocationKind, NamedAttr, SymbolRef};
 pub use opaque::{Opaque, OpaqueReference};

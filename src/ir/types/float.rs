@@ -149,8 +149,8 @@ impl FloatFormat {
     }
 
     /// The format whose type is written `name`.
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|format| format.name() == name)
+    pub fn from_name(name: impl AsRef<[u8]>) -> Option<Self> {
+        Self::ALL.iter().copied().find(|format| format.name().as_bytes() == name.as_ref())
     }
 
     /// The bits of the number nearest to `value`.

@@ -1,0 +1,180 @@
+//! Reads tokens, types and attributes straight from bytes.
+//!
+//! The position always rests on the first byte of the next token: white space and comments are skipped after
+//! everything that is consumed.
+
+mod affine;
+mod attributes;
+mod dense;
+mod dialect;
+mod file;
+mod location;
+mod memo;
+mod number;
+mod tokens;
+mod types;
+
+use std::fmt::Display;
+use std::sync::{Arc, Mutex};
+
+use file::{AliasTable, FileState};
+use memo::Memo;
+
+use crate::{Context, Diagnostic, Location, Result, SourceId, TypeOrAttr};
+
+/// How deeply types, attributes and affine parentheses may nest, in the text or through aliases.
+pub const MAX_NESTING: usize = 256;
+
+/// How many operations of an affine expression may stand above one another, as the terms of a sum do.
+pub const MAX_AFFINE_DEPTH: usize = 1024;
+
+/// How many parts aliases may expand one type or attribute to, beyond what the size of the source accounts for.
+const MAX_EXPANSION: usize = 1 << 24;
+
+/// A position in a source, with methods that read what stands there.
+///
+/// ```
+/// use oxlir_ir::{Context, Registry, Source, Type, text::Reader};
+///
+/// let cx = Context::new(Registry::default());
+/// let mut reader = Reader::new(&cx, cx.add_source(Source::new("input", b"to memref<4xf32>".into())))?;
+/// reader.expect_keyword("to")?;
+/// assert_eq!(reader.ty()?, Type::memref(&cx, &[4], Type::F32));
+/// # Ok::<(), oxlir_ir::Diagnostic>(())
+/// ```
+pub struct Reader<'a> {
+    text: &'a [u8],
+    offset: usize,
+    cx: &'a Context,
+    source: SourceId,
+    depth: usize,
+    aliases: Arc<AliasTable<'a>>,
+    file: Arc<Mutex<FileState>>,
+    memo: Memo<'a>,
+}
+
+impl<'a> Reader<'a> {
+    /// A reader at the first token of `source`.
+    pub fn new(cx: &'a Context, source: SourceId) -> Result<Self> {
+        let text = cx.source(source).bytes();
+        let refuse = |why| Err(Diagnostic::unlocated(format_args!("{}: {why}", cx.source(source).name())));
+        if u32::try_from(text.len()).is_err() {
+            return refuse("the input must be smaller than 4 GiB");
+        }
+        if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..] = text {
+            return refuse("the input is encoded as UTF-16; save it as UTF-8");
+        }
+        let (aliases, file, memo) = Default::default();
+        let mut reader = Self { text, offset: 0, cx, source, depth: 0, aliases, file, memo };
+        reader.seek(cx.source(source).start());
+        Ok(reader)
+    }
+
+    /// A second reader at the same position, for another thread. It knows the aliases that are defined so far.
+    pub fn fork(&self) -> Reader<'a> {
+        Self { aliases: self.aliases.clone(), file: self.file.clone(), memo: Memo::default(), ..*self }
+    }
+
+    /// The context that types and attributes are made in.
+    #[inline]
+    pub fn cx(&self) -> &'a Context {
+        self.cx
+    }
+
+    /// The source that is being read.
+    pub fn source(&self) -> SourceId {
+        self.source
+    }
+
+    /// The text of the source.
+    #[inline]
+    pub fn text(&self) -> &'a [u8] {
+        self.text
+    }
+
+    /// The offset of the next token.
+    #[inline]
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    /// The location of the next token.
+    #[inline]
+    pub fn location(&self) -> Location {
+        self.location_at(self.offset)
+    }
+
+    /// The location of an offset.
+    #[inline]
+    pub fn location_at(&self, offset: usize) -> Location {
+        Location::in_source(self.source, offset as u32)
+    }
+
+    /// An error at the next token.
+    #[cold]
+    pub fn error(&self, message: impl Display) -> Diagnostic {
+        self.error_at(self.offset, message)
+    }
+
+    /// An error at an offset.
+    #[cold]
+    pub fn error_at(&self, offset: usize, message: impl Display) -> Diagnostic {
+        Diagnostic::error(self.cx, self.location_at(offset), message)
+    }
+
+    /// The error "expected `what`", placed after the previous token, where the missing text belongs.
+    #[cold]
+    pub fn expected(&self, what: impl Display) -> Diagnostic {
+        self.error_at(self.previous_token_end(), format_args!("expected {what}"))
+    }
+
+    fn previous_token_end(&self) -> usize {
+        let mut end = self.offset;
+        for (index, line) in self.text[..self.offset].rsplit(|&byte| byte == b'\n').enumerate() {
+            let start = end - line.len();
+            let comment = memchr::memmem::find(line, b"//").filter(|_| index > 0 || self.at_end());
+            let code = line[..comment.unwrap_or(line.len())].trim_ascii_end();
+            if !code.is_empty() {
+                return start + code.len();
+            }
+            end = start.saturating_sub(1);
+        }
+        self.offset
+    }
+
+    /// Runs `read` one level of nesting deeper, or fails at [`MAX_NESTING`]. A recursive syntax hook needs this.
+    #[inline]
+    pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth >= MAX_NESTING {
+            return Err(self.too_deep(self.offset));
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn too_deep(&self, offset: usize) -> Diagnostic {
+        self.error_at(offset, format_args!("types, attributes and expressions may nest at most {MAX_NESTING} deep"))
+    }
+
+    /// Reads a type or attribute that holds others, and refuses what aliases have made too deep or too large.
+    #[inline]
+    fn composite<T: Copy + Into<TypeOrAttr>>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let start = self.offset;
+        let value = self.nested(read)?;
+        self.check_limits(start, value.into())?;
+        Ok(value)
+    }
+
+    fn check_limits(&self, start: usize, value: TypeOrAttr) -> Result<()> {
+        let summary = value.summary(self.cx);
+        if usize::from(summary.depth) > MAX_NESTING {
+            return Err(self.too_deep(start));
+        }
+        if summary.size as usize > self.text.len().saturating_mul(8).saturating_add(MAX_EXPANSION) {
+            return Err(self.error_at(start, format_args!("this expands to more than {MAX_EXPANSION} parts")));
+        }
+        Ok(())
+    }
+}

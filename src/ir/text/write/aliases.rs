@@ -1,0 +1,220 @@
+//! Chooses the aliases, distinct numbers and resources of a file from what a dry run has met.
+//!
+//! Names and numbers inside opaque text are kept, and generated ones steer around them. A kept one changes only if
+//! another source uses it for something else.
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::{AttrKind, Attribute, Context, DistinctId, OpaqueReference, TypeOrAttr};
+
+type Name = Box<[u8]>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Mention {
+    pub value: TypeOrAttr,
+    /// Whether its definition may come after the module.
+    pub deferrable: bool,
+}
+
+/// The types and attributes that a dry run has met, in order.
+#[derive(Default)]
+pub struct Mentions(IndexSet<Mention, FxBuildHasher>);
+
+impl Mentions {
+    pub(super) fn add(&mut self, mention: Mention) {
+        self.0.insert(mention);
+    }
+}
+
+pub(super) struct Definition {
+    pub name: Name,
+    pub value: TypeOrAttr,
+    pub deferred: bool,
+}
+
+/// The aliases, distinct numbers and resources of one file. The default has none.
+#[derive(Default)]
+pub struct Aliases {
+    /// Each comes after those that it uses.
+    pub(super) definitions: Vec<Definition>,
+    /// The keys of the resources in use, in the order of the text.
+    pub(super) resources: IndexSet<Attribute, FxBuildHasher>,
+    /// The definition that each value is printed by.
+    printed_by: FxHashMap<TypeOrAttr, usize>,
+    /// For the names in opaque text that clash: the old name and the new.
+    renamed: FxHashMap<TypeOrAttr, Vec<(Name, Name)>>,
+    distinct_numbers: FxHashMap<DistinctId, u64>,
+}
+
+/// Everything inside the mentions that depends on the file.
+#[derive(Default)]
+struct Survey<'a> {
+    /// Outermost first, and whether only deferrable locations hold it.
+    values: IndexMap<TypeOrAttr, bool, FxBuildHasher>,
+    kept_names: IndexSet<(&'a [u8], TypeOrAttr), FxBuildHasher>,
+    kept_numbers: IndexSet<DistinctId, FxBuildHasher>,
+}
+
+impl<'a> Survey<'a> {
+    /// Needs no recursion, since chains of aliases in opaque text have no limit.
+    fn add(&mut self, cx: &'a Context, mention: Mention, pending: &mut Vec<Mention>) {
+        pending.push(mention);
+        while let Some(Mention { value, deferrable }) = pending.pop() {
+            if !value.summary(cx).file_dependent || self.values.get(&value).is_some_and(|&was| !was || deferrable) {
+                continue;
+            }
+            self.values.insert(value, deferrable);
+            let first_child = pending.len();
+            for (text, reference) in value.opaque_references(cx) {
+                match reference {
+                    OpaqueReference::Alias(value) => {
+                        self.kept_names.insert((text, value));
+                        pending.push(Mention { value, deferrable: false });
+                    }
+                    OpaqueReference::Distinct(id) => drop(self.kept_numbers.insert(id)),
+                    OpaqueReference::Resource(_) => {}
+                }
+            }
+            value.for_each_child(cx, |value| pending.push(Mention { value, deferrable }));
+            pending[first_child..].reverse();
+        }
+    }
+}
+
+/// Hands out `stem`, `stem1`, `stem2` and so on, but no name that opaque text uses.
+#[derive(Default)]
+struct Namer<'a> {
+    kept: FxHashMap<(u8, &'a [u8]), TypeOrAttr>,
+    next_suffix: FxHashMap<Name, usize>,
+}
+
+impl Namer<'_> {
+    fn fresh(&mut self, sigil: u8, stem: &[u8]) -> Name {
+        if !self.next_suffix.contains_key(stem) {
+            self.next_suffix.insert(stem.into(), 0);
+        }
+        let suffix = self.next_suffix.get_mut(stem).expect("inserted above");
+        loop {
+            let mut buffer = itoa::Buffer::new();
+            let name = [stem, if *suffix == 0 { b"" } else { buffer.format(*suffix).as_bytes() }].concat();
+            *suffix += 1;
+            if !self.kept.contains_key(&(sigil, &name[..])) {
+                return name.into();
+            }
+        }
+    }
+}
+
+impl Aliases {
+    /// Names and numbers what the dry runs have met, taken in the order of the text.
+    ///
+    /// With `local_scope`, nothing gets an alias.
+    pub fn assign(cx: &Context, mentions: impl IntoIterator<Item = Mentions>, local_scope: bool) -> Aliases {
+        let mentions: Vec<Mention> = mentions.into_iter().flat_map(|mentions| mentions.0).collect();
+        let (mut survey, mut pending) = (Survey::default(), Vec::new());
+        mentions.iter().for_each(|&mention| survey.add(cx, mention, &mut pending));
+        let mut aliases = Aliases::default();
+        if !local_scope {
+            aliases.define(cx, &survey);
+        }
+        if survey.values.keys().any(|&value| needs_numbering(cx, value)) {
+            aliases.number(cx, &survey, &mentions);
+        }
+        aliases
+    }
+
+    fn define(&mut self, cx: &Context, survey: &Survey) {
+        let mut namer = Namer::default();
+        for &(name, value) in &survey.kept_names {
+            namer.kept.entry((value.sigil(), name)).or_insert(value);
+        }
+        let has_kept_name: FxHashSet<_> = survey.kept_names.iter().map(|&(_, value)| value).collect();
+        let kept = survey.kept_names.iter().map(|&(name, value)| (name, value, None));
+        let generated = survey.values.iter().filter(|(value, _)| !has_kept_name.contains(value));
+        let generated =
+            generated.filter_map(|(&value, &deferred)| Some((value.alias_stem(cx)?.as_bytes(), value, Some(deferred))));
+
+        let mut wanted: Vec<_> = kept.chain(generated).collect();
+        wanted.sort_by_cached_key(|&(stem, value, _)| {
+            (value.summary(cx).alias_rank.max(1), matches!(value, TypeOrAttr::Attr(_)), stem)
+        });
+        for (stem, value, deferred) in wanted {
+            let name = match deferred {
+                Some(_) => namer.fresh(value.sigil(), stem),
+                None if namer.kept[&(value.sigil(), stem)] == value => stem.into(),
+                None => {
+                    let name = namer.fresh(value.sigil(), b"renamed");
+                    self.renamed.entry(value).or_default().push((stem.into(), name.clone()));
+                    name
+                }
+            };
+            if value.alias_stem(cx).is_some() {
+                self.printed_by.entry(value).or_insert(self.definitions.len());
+            }
+            self.definitions.push(Definition { name, value, deferred: deferred == Some(true) });
+        }
+    }
+
+    /// Numbers distinct attributes and lists resources in the order in which the file will show them.
+    fn number(&mut self, cx: &Context, survey: &Survey, mentions: &[Mention]) {
+        let mut taken = FxHashSet::default();
+        let unclaimed = survey.kept_numbers.iter().filter(|id| taken.insert(id.number));
+        self.distinct_numbers.extend(unclaimed.map(|&id| (id, id.number)));
+        let mut free_numbers = (0..).filter(|number| !taken.contains(number));
+
+        let defined = |deferred| self.definitions.iter().filter(move |d| d.deferred == deferred).map(|d| d.value);
+        let is_inline = |value: &TypeOrAttr| !self.printed_by.contains_key(value);
+        let in_module = mentions.iter().map(|mention| mention.value).filter(is_inline);
+        let mut pending: Vec<_> = defined(false).chain(in_module).chain(defined(true)).rev().collect();
+        let mut seen = FxHashSet::default();
+        while let Some(value) = pending.pop() {
+            if !survey.values.contains_key(&value) || !seen.insert(value) {
+                continue;
+            }
+            for reference in own_references(cx, value) {
+                match reference {
+                    OpaqueReference::Distinct(id) => {
+                        self.distinct_numbers.entry(id).or_insert_with(|| free_numbers.next().unwrap_or_default());
+                    }
+                    OpaqueReference::Resource(key) => drop(self.resources.insert(key)),
+                    OpaqueReference::Alias(_) => {}
+                }
+            }
+            let first_child = pending.len();
+            value.for_each_child(cx, |child| pending.extend(Some(child).filter(is_inline)));
+            pending[first_child..].reverse();
+        }
+    }
+
+    pub(super) fn name_of(&self, value: TypeOrAttr) -> Option<&[u8]> {
+        self.printed_by.get(&value).map(|&index| &*self.definitions[index].name)
+    }
+
+    /// The name to print where opaque text calls `value` by the name `original`.
+    pub(super) fn kept_name<'n>(&'n self, original: &'n [u8], value: TypeOrAttr) -> &'n [u8] {
+        let renamed = self.renamed.get(&value).into_iter().flatten().find(|(old, _)| **old == *original);
+        renamed.map_or(original, |(_, new)| new)
+    }
+
+    pub(super) fn distinct_number(&self, id: DistinctId) -> u64 {
+        self.distinct_numbers.get(&id).copied().unwrap_or(id.number)
+    }
+}
+
+/// What the text of `value` itself refers to, apart from its children.
+fn own_references(cx: &Context, value: TypeOrAttr) -> impl Iterator<Item = OpaqueReference> {
+    let builtin = match value {
+        TypeOrAttr::Attr(attr) => match *attr.kind(cx) {
+            AttrKind::Distinct { id, .. } => Some(OpaqueReference::Distinct(id)),
+            AttrKind::DenseResource { key, .. } => Some(OpaqueReference::Resource(key)),
+            _ => None,
+        },
+        TypeOrAttr::Type(_) => None,
+    };
+    builtin.into_iter().chain(value.opaque_references(cx).map(|(_, reference)| reference))
+}
+
+fn needs_numbering(cx: &Context, value: TypeOrAttr) -> bool {
+    own_references(cx, value).any(|reference| !matches!(reference, OpaqueReference::Alias(_)))
+}
