@@ -20,6 +20,8 @@ pub struct Location {
 const UNKNOWN_TAG: u32 = u32::MAX;
 const ATTR_TAG: u32 = u32::MAX - 1;
 const CALL_SITE_TAG: u32 = u32::MAX - 2;
+/// An offset that no source reaches.
+const WHOLE_SOURCE: u32 = u32::MAX;
 
 #[derive(Debug)]
 pub(crate) enum Origin {
@@ -37,6 +39,11 @@ impl Location {
     #[inline]
     pub fn in_source(source: SourceId, offset: u32) -> Self {
         Self { tag: source.0, payload: offset }
+    }
+
+    /// A source as a whole, which shows as line 0, column 0.
+    pub fn whole_source(source: SourceId) -> Self {
+        Self::in_source(source, WHOLE_SOURCE)
     }
 
     /// The location that a location attribute describes.
@@ -79,7 +86,8 @@ impl Location {
             Origin::Unknown => None,
             Origin::Source(id, offset) => {
                 let source = cx.source(id);
-                let (line, column) = source.line_and_column(offset as usize);
+                let (line, column) =
+                    if offset == WHOLE_SOURCE { (0, 0) } else { source.line_and_column(offset as usize) };
                 Some((source.name().as_bytes(), line, column))
             }
             Origin::CallSite(index) => {

@@ -1,36 +1,88 @@
 //! The dialects that a context knows.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::any::TypeId;
 
-use crate::ParamDef;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// The declarations that a [`Context`](crate::Context) reads text with.
-#[derive(Clone, Default)]
+use crate::{Implementation, OpDef, ParamDef, builtin};
+
+/// A named set of ops, types and attributes. Declare it as a static, and complete it with [`Dialect::EMPTY`].
+pub struct Dialect {
+    /// What stands before the dot in its names.
+    pub name: &'static str,
+    /// Its ops.
+    pub ops: &'static [&'static OpDef],
+    /// Its types.
+    pub types: &'static [&'static ParamDef],
+    /// Its attributes.
+    pub attributes: &'static [&'static ParamDef],
+    /// Whether it is only partly declared: the rest of it then passes through in generic form.
+    pub open: bool,
+    /// Run when it is registered, to [attach](Registry::attach) models that are written apart from the ops.
+    pub extensions: &'static [fn(&mut Registry)],
+}
+
+impl Dialect {
+    /// A dialect with nothing in it.
+    pub const EMPTY: Self = Self { name: "", ops: &[], types: &[], attributes: &[], open: false, extensions: &[] };
+}
+
+/// The declarations that a [`Context`](crate::Context) works with. It always has the `builtin` dialect.
+#[derive(Clone)]
 pub struct Registry {
+    dialects: IndexMap<&'static str, &'static Dialect, FxBuildHasher>,
+    ops: FxHashMap<&'static str, &'static OpDef>,
     types: FxHashMap<&'static str, &'static ParamDef>,
     attributes: FxHashMap<&'static str, &'static ParamDef>,
-    dialects: FxHashSet<&'static str>,
-    open_dialects: FxHashSet<&'static str>,
-    refuses_unregistered: bool,
+    /// By the address of the op's descriptor, and the interface.
+    attached: FxHashMap<(usize, TypeId), Implementation>,
+    allows_unregistered: bool,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let (dialects, ops, types, attributes, attached) = Default::default();
+        Self { dialects, ops, types, attributes, attached, allows_unregistered: true }.with(&builtin::DIALECT)
+    }
 }
 
 impl Registry {
-    /// Registers a type, and with it its dialect.
-    pub fn add_type(&mut self, def: &'static ParamDef) {
-        self.dialects.insert(def.dialect());
-        self.types.insert(def.name, def);
+    /// Registers a dialect. Adding one twice does nothing; adding another of the same name panics.
+    pub fn add(&mut self, dialect: &'static Dialect) {
+        if let Some(earlier) = self.dialects.insert(dialect.name, dialect) {
+            return assert!(std::ptr::eq(earlier, dialect), "two dialects are called '{}'", dialect.name);
+        }
+        self.ops.extend(dialect.ops.iter().map(|&def| (def.name, def)));
+        self.types.extend(dialect.types.iter().map(|&def| (def.name, def)));
+        self.attributes.extend(dialect.attributes.iter().map(|&def| (def.name, def)));
+        dialect.extensions.iter().for_each(|extend| extend(self));
     }
 
-    /// Registers an attribute, and with it its dialect.
-    pub fn add_attr(&mut self, def: &'static ParamDef) {
-        self.dialects.insert(def.dialect());
-        self.attributes.insert(def.name, def);
+    /// This registry with one more dialect.
+    pub fn with(mut self, dialect: &'static Dialect) -> Self {
+        self.add(dialect);
+        self
     }
 
-    /// Marks a dialect as only partly declared: the rest of it passes through as if unregistered.
-    pub fn open_dialect(&mut self, dialect: &'static str) {
-        self.dialects.insert(dialect);
-        self.open_dialects.insert(dialect);
+    /// Gives an op a model of an interface from outside its declaration: `attach(AddI::DEF, model!(Cost = Cheap))`.
+    pub fn attach(&mut self, op: &'static OpDef, model: Implementation) {
+        self.attached.insert((std::ptr::from_ref(op).addr(), model.interface), model);
+    }
+
+    #[inline]
+    pub(crate) fn attached<I: ?Sized + 'static>(&self, op: &'static OpDef) -> Option<&'static I> {
+        self.attached.get(&(std::ptr::from_ref(op).addr(), TypeId::of::<I>()))?.get()
+    }
+
+    /// The dialects, in the order that they were added.
+    pub fn dialects(&self) -> impl Iterator<Item = &'static Dialect> + '_ {
+        self.dialects.values().copied()
+    }
+
+    /// The op with a full name such as `arith.addi`.
+    pub fn op_def(&self, name: &str) -> Option<&'static OpDef> {
+        self.ops.get(name).copied()
     }
 
     /// The type with a full name such as `llvm.ptr`.
@@ -43,23 +95,23 @@ impl Registry {
         self.attributes.get(name).copied()
     }
 
-    /// Whether anything of `dialect` is registered.
+    /// Whether `dialect` is registered.
     pub fn knows_dialect(&self, dialect: &str) -> bool {
-        dialect == "builtin" || self.dialects.contains(dialect)
+        self.dialects.contains_key(dialect)
     }
 
     /// Whether unknown names of `dialect` pass through, even where unregistered dialects do not.
     pub fn is_open_dialect(&self, dialect: &str) -> bool {
-        self.open_dialects.contains(dialect)
+        self.dialects.get(dialect).is_some_and(|dialect| dialect.open)
     }
 
     /// Whether text may use dialects that are not registered. True by default.
     pub fn allows_unregistered(&self) -> bool {
-        !self.refuses_unregistered
+        self.allows_unregistered
     }
 
     /// Sets whether text may use dialects that are not registered.
     pub fn allow_unregistered(&mut self, allow: bool) {
-        self.refuses_unregistered = !allow;
+        self.allows_unregistered = allow;
     }
 }

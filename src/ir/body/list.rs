@@ -1,0 +1,61 @@
+//! Growable lists that share one vector.
+
+use std::ops::Range;
+
+/// Set on a list that has moved: it then has room up to the next power of two, so appending is amortised O(1).
+const ROOMY: u32 = 1 << 31;
+
+/// A run of entries in a pool.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct List {
+    start: u32,
+    len_and_room: u32,
+}
+
+impl List {
+    /// Adds a list to the end of `pool`.
+    #[inline]
+    pub fn new<T>(pool: &mut Vec<T>, entries: impl IntoIterator<Item = T>) -> Self {
+        let start = pool.len();
+        pool.extend(entries);
+        Self { start: start as u32, len_and_room: (pool.len() - start) as u32 }
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        (self.len_and_room & !ROOMY) as usize
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len()
+    }
+
+    fn capacity(self) -> usize {
+        if self.len_and_room & ROOMY == 0 { self.len() } else { self.len().next_power_of_two() }
+    }
+
+    /// Appends an entry. The list may move to the end of the pool.
+    pub fn push<T: Copy>(&mut self, pool: &mut Vec<T>, entry: T) {
+        let len = self.len();
+        if len == self.capacity() {
+            let start = pool.len();
+            pool.extend_from_within(self.range());
+            pool.resize(start + (len + 1).next_power_of_two(), entry);
+            *self = Self { start: start as u32, len_and_room: len as u32 | ROOMY };
+        }
+        pool[self.start as usize + len] = entry;
+        self.len_and_room += 1;
+    }
+
+    /// Removes the entry at `index`; later ones move down.
+    pub fn remove<T: Copy>(&mut self, pool: &mut [T], index: usize) {
+        pool[self.range()].copy_within(index + 1.., index);
+        self.len_and_room -= 1;
+    }
+
+    /// Keeps the first `len` entries.
+    pub fn truncate(&mut self, len: usize) {
+        self.len_and_room -= self.len().saturating_sub(len) as u32;
+    }
+}

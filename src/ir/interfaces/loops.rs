@@ -1,0 +1,91 @@
+//! Loops made of regions.
+
+use smallvec::SmallVec;
+
+use crate::{Body, Op, Region, Value};
+
+/// A bound or step of an induction variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// A value from outside the loop.
+    Value(Value),
+    /// A number that the op holds.
+    Constant(i64),
+    /// Fixed while the loop runs, but not one value: the minimum of several affine expressions, for example.
+    Opaque,
+}
+
+impl Bound {
+    /// The number, if it is known; sign-extended.
+    pub fn as_constant(self, body: &Body) -> Option<i64> {
+        match self {
+            Self::Value(value) => body.const_int(value),
+            Self::Constant(number) => Some(number),
+            Self::Opaque => None,
+        }
+    }
+}
+
+/// A variable that counts from `lower`, by a positive `step`, while it is below `upper`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Induction {
+    /// The block argument.
+    pub variable: Value,
+    /// Its first value.
+    pub lower: Bound,
+    /// The first value that it does not take.
+    pub upper: Bound,
+    /// What each trip adds.
+    pub step: Bound,
+    /// Whether the comparison with `upper` is unsigned.
+    pub unsigned: bool,
+}
+
+/// A value that one trip hands to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Carried {
+    /// What the first trip sees.
+    pub init: Value,
+    /// The block argument that a trip sees it as.
+    pub argument: Value,
+    /// What the next trip sees.
+    pub next: Value,
+    /// The loop's result that holds the last `next`, or `init` after no trips, if there is one.
+    pub result: Option<Value>,
+}
+
+/// An op that runs its regions repeatedly.
+pub trait LoopLike: Sync {
+    /// The regions that repeat.
+    fn regions<'a>(&self, body: &'a Body, op: Op) -> &'a [Region] {
+        body.regions(op)
+    }
+
+    /// Its counters: none for a `while` loop, several for a loop over a grid.
+    fn inductions(&self, _body: &Body, _op: Op) -> SmallVec<[Induction; 1]> {
+        SmallVec::new()
+    }
+
+    /// Whether trips run one after another, so that values can be carried.
+    fn is_sequential(&self) -> bool {
+        true
+    }
+
+    /// The values that it carries from trip to trip.
+    fn carried(&self, _body: &Body, _op: Op) -> SmallVec<[Carried; 4]> {
+        SmallVec::new()
+    }
+
+    /// Carries one more value for each of `inits`, in place, after the existing ones. Each is handed on unchanged until
+    /// [`LoopLike::set_next`] says otherwise. Returns `false`, and changes nothing, if this loop cannot.
+    fn append_carried(&self, _body: &mut Body, _op: Op, _inits: &[Value]) -> bool {
+        false
+    }
+
+    /// Sets what the carried value number `index` is on the next trip. `next` must be in scope at the terminator of the
+    /// last repeating region.
+    fn set_next(&self, body: &mut Body, op: Op, index: usize, next: Value) {
+        let last = self.regions(body, op).last().and_then(|&region| body.terminator(body.entry(region)?));
+        body.set_operand(last.expect("a loop that carries values ends in a terminator"), index, next);
+    }
+}

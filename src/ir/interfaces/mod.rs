@@ -1,0 +1,72 @@
+//! Interfaces: the questions that analyses and passes ask of ops that they do not know by name.
+//!
+//! An interface is any object-safe trait. A *model* is a static value that implements it for some kinds of op. An op
+//! names its models in its declaration, `implements(LoopLike = ForLoop)`; another crate adds more with
+//! [`Registry::attach`](crate::Registry::attach). [`Body::interface`] finds either.
+
+mod control;
+mod effects;
+mod loops;
+mod memory;
+mod poison;
+
+use std::any::{Any, TypeId};
+
+pub use self::control::Branch;
+pub use self::effects::{Effect, EffectKind, MemoryEffects, Speculatable, Speculation};
+pub use self::loops::{Bound, Carried, Induction, LoopLike};
+pub use self::memory::{Access, Addressing, ViewLike};
+pub use self::poison::Poisonous;
+use crate::{Attribute, Body, Op, Traits, Value};
+
+/// One model of one interface, with its type erased.
+#[derive(Clone, Copy)]
+pub struct Implementation {
+    pub(crate) interface: TypeId,
+    model: &'static (dyn Any + Sync),
+}
+
+impl Implementation {
+    /// Erases `model`, where `I` is `dyn SomeInterface`.
+    pub const fn new<I: ?Sized + Sync + 'static>(model: &'static &'static I) -> Self {
+        Self { interface: TypeId::of::<I>(), model }
+    }
+
+    #[inline]
+    pub(crate) fn get<I: ?Sized + 'static>(&self) -> Option<&'static I> {
+        let model: &'static dyn Any = (self.interface == TypeId::of::<I>()).then_some(self.model)?;
+        model.downcast_ref::<&'static I>().copied()
+    }
+}
+
+/// Erases a model: `model!(LoopLike = ForLoop)` is an [`Implementation`].
+#[macro_export]
+macro_rules! model {
+    ($interface:path = $model:expr) => {{
+        static MODEL: &dyn $interface = &$model;
+        $crate::Implementation::new(&MODEL)
+    }};
+}
+
+impl Body {
+    /// The op's model of an interface: `body.interface::<dyn LoopLike>(op)`.
+    #[inline]
+    pub fn interface<I: ?Sized + 'static>(&self, op: Op) -> Option<&'static I> {
+        let def = self.def(op);
+        let find = |models: &[Implementation]| models.iter().find_map(Implementation::get);
+        find(def.interfaces).or_else(|| self.cx().registry().attached::<I>(def))
+    }
+
+    /// The attribute that `value` always equals, if a constant op defines it.
+    #[inline]
+    pub fn constant(&self, value: Value) -> Option<Attribute> {
+        let op = self.defining_op(value).filter(|&op| self.has_trait(op, Traits::CONSTANT))?;
+        *self.properties(op).first()?
+    }
+
+    /// The value of an integer constant that fits, sign-extended: `true` is -1.
+    #[inline]
+    pub fn const_int(&self, value: Value) -> Option<i64> {
+        self.constant(value)?.as_int(self.cx())
+    }
+}

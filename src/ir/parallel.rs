@@ -1,0 +1,50 @@
+//! How a large block is cut into jobs for threads.
+
+use crate::{Block, Body, Op};
+
+/// About how many ops make a job worth handing to another thread.
+const JOB_WEIGHT: usize = 1024;
+/// Deeper blocks are never cut, which keeps the cost of looking linear.
+const MAX_DEPTH: usize = 2;
+
+/// Consecutive ops of one block.
+#[derive(Clone, Copy)]
+pub(crate) struct Run {
+    first: Op,
+    len: usize,
+    /// A single function so large that its own blocks should be cut.
+    pub heavy: bool,
+}
+
+impl Run {
+    pub fn ops(self, body: &Body) -> impl Iterator<Item = Op> + '_ {
+        std::iter::successors(Some(self.first), |&op| body.next_op(op)).take(self.len)
+    }
+}
+
+/// Cuts `block` into runs of similar weight, or returns `None` if threads would not pay.
+#[inline]
+pub(crate) fn cut(body: &Body, block: Block) -> Option<Vec<Run>> {
+    let large = body.is_top() || body.ops_created() > 16 * JOB_WEIGHT;
+    let limit = if body.is_top() { MAX_DEPTH } else { 0 };
+    if !large || body.depth(body.block_region(block)?) > limit {
+        return None;
+    }
+    let (mut runs, mut filled) = (Vec::<Run>::new(), JOB_WEIGHT);
+    for op in body.ops(block) {
+        let weight = match body.inner(op) {
+            Some(inner) => inner.ops_created() + 4,
+            None if body.is_top() || !body.regions(op).is_empty() => 16,
+            None => 1,
+        };
+        let heavy = weight > 16 * JOB_WEIGHT;
+        match runs.last_mut() {
+            Some(run) if filled < JOB_WEIGHT && !heavy => (run.len, filled) = (run.len + 1, filled + weight),
+            _ => {
+                runs.push(Run { first: op, len: 1, heavy });
+                filled = weight;
+            }
+        }
+    }
+    (runs.len() > 3 && rayon::current_num_threads() > 1).then_some(runs)
+}

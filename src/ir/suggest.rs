@@ -1,0 +1,9 @@
+//! "Did you mean" for names.
+
+/// The candidate that `word` is most likely a misspelling of, if any is close.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let tolerance = (word.len() / 3).clamp(1, 4);
+    let plausible = candidates.into_iter().filter(|name| name.len().abs_diff(word.len()) <= tolerance);
+    let (distance, name) = plausible.map(|name| (strsim::osa_distance(word, name), name)).min()?;
+    (distance <= tolerance).then_some(name)
+}

@@ -1,0 +1,168 @@
+//! The names of values and blocks while one body is read.
+
+use rustc_hash::FxHashMap;
+
+use super::{OperandName, Parser};
+use crate::body::Id;
+use crate::{Block, Body, Result, Type, Value};
+
+/// The values that one name stands for. They were created in a row, so their ids are consecutive.
+#[derive(Clone, Copy)]
+struct Definition {
+    first: Value,
+    count: u32,
+}
+
+pub(super) struct Label {
+    pub block: Block,
+    pub defined: bool,
+    /// Where it is first named.
+    pub offset: usize,
+}
+
+pub(super) struct Scope<'a> {
+    /// Names that are numbers, as most of a printed file's are, index this.
+    numbered: Vec<Option<Definition>>,
+    /// A larger number is hashed like a word, so that `%4000000000` allocates nothing.
+    number_limit: usize,
+    named: FxHashMap<&'a [u8], Option<Definition>>,
+    /// The names in scope, oldest first.
+    defined: Vec<&'a [u8]>,
+    /// Stand-ins for values that are used and not yet defined, and where each is first used.
+    forward: FxHashMap<(&'a [u8], u32), (Value, u32)>,
+    /// For each open region, its labels and the length of `defined` when it began.
+    regions: Vec<(FxHashMap<&'a [u8], Label>, usize)>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(text_len: usize) -> Self {
+        Self {
+            numbered: Vec::new(),
+            number_limit: text_len / 16,
+            named: FxHashMap::default(),
+            defined: Vec::new(),
+            forward: FxHashMap::default(),
+            regions: Vec::new(),
+        }
+    }
+
+    #[inline]
+    fn slot(&mut self, name: &'a [u8]) -> &mut Option<Definition> {
+        // The reader lets only digits follow a leading digit.
+        if matches!(name, [b'0'] | [b'1'..=b'9', ..]) && name.len() < 10 {
+            let number = name.iter().fold(0, |number, digit| number * 10 + usize::from(digit & 15));
+            if number < self.number_limit {
+                if number >= self.numbered.len() {
+                    self.numbered.resize(number + 1024, None);
+                }
+                return &mut self.numbered[number];
+            }
+        }
+        self.named.entry(name).or_default()
+    }
+
+    pub fn is_defined(&mut self, name: &'a [u8]) -> bool {
+        self.slot(name).is_some()
+    }
+
+    pub fn open_region(&mut self) {
+        self.regions.push((FxHashMap::default(), self.defined.len()));
+    }
+
+    /// Forgets the region's names. Returns where the first label that it never defined is used.
+    pub fn close_region(&mut self) -> Option<usize> {
+        let (labels, start) = self.regions.pop().expect("a region is open");
+        for index in start..self.defined.len() {
+            *self.slot(self.defined[index]) = None;
+        }
+        self.defined.truncate(start);
+        labels.values().filter(|label| !label.defined).map(|label| label.offset).min()
+    }
+
+    /// The block with this name in the innermost region, created on first mention.
+    pub fn label(&mut self, body: &mut Body, name: &'a [u8], offset: usize) -> &mut Label {
+        let (labels, _) = self.regions.last_mut().expect("a region is open");
+        labels.entry(name).or_insert_with(|| Label { block: body.create_block(), defined: false, offset })
+    }
+
+    /// The first use of a name that was never defined.
+    pub fn first_undeclared(&self) -> Option<(&'a [u8], usize)> {
+        self.forward.iter().map(|(&(name, _), &(_, offset))| (name, offset as usize)).min_by_key(|&(_, offset)| offset)
+    }
+}
+
+impl<'a> Parser<'a> {
+    /// The value that `operand` names, which must have the type `ty`.
+    #[inline]
+    pub(super) fn resolve(&mut self, operand: &OperandName<'a>, ty: Type) -> Result<Value> {
+        let value = match *self.scope.slot(operand.name) {
+            Some(Definition { first, count }) if operand.number < count => {
+                Value::from_raw(first.raw() + operand.number)
+            }
+            Some(_) => return Err(self.error_at(operand.offset as usize, "reference to invalid result number")),
+            None => {
+                let stand_in = || (self.body.create_placeholder(ty), operand.offset);
+                self.scope.forward.entry((operand.name, operand.number)).or_insert_with(stand_in).0
+            }
+        };
+        if self.body.ty(value) == ty { Ok(value) } else { Err(self.type_conflict(operand, ty, value)) }
+    }
+
+    #[cold]
+    fn type_conflict(&self, operand: &OperandName<'a>, ty: Type, value: Value) -> crate::Diagnostic {
+        let (cx, name) = (self.cx(), operand.name.escape_ascii());
+        let (wanted, found) = (ty.display(cx), self.body.ty(value).display(cx));
+        let message =
+            format_args!("use of value '%{name}' expects different type than prior uses: '{wanted}' vs '{found}'");
+        let prior = match self.scope.forward.get(&(operand.name, operand.number)) {
+            Some(&(_, offset)) => self.location_at(offset as usize),
+            None => self.body.value_location(value),
+        };
+        self.error_at(operand.offset as usize, message).with_note(cx, prior, "prior use here")
+    }
+
+    /// Makes `name` stand for `count` values from `first` on.
+    #[inline]
+    pub(super) fn define(&mut self, name: &OperandName<'a>, first: Value, count: u32) -> Result<()> {
+        if let Some(previous) = self.scope.slot(name.name).replace(Definition { first, count }) {
+            let error = self.error_at(
+                name.offset as usize,
+                format_args!("redefinition of SSA value '%{}'", name.name.escape_ascii()),
+            );
+            return Err(error.with_note(
+                self.cx(),
+                self.body.value_location(previous.first),
+                "previously defined here",
+            ));
+        }
+        self.scope.defined.push(name.name);
+        if self.options.keep_names || !self.scope.forward.is_empty() {
+            (0..count).try_for_each(|number| self.introduce(name, number, Value::from_raw(first.raw() + number)))?;
+        }
+        Ok(())
+    }
+
+    /// Records the name of a new value, and hands it the uses that came before it.
+    fn introduce(&mut self, name: &OperandName<'a>, number: u32, value: Value) -> Result<()> {
+        if self.options.keep_names {
+            self.body.set_value_name(value, &String::from_utf8_lossy(name.name));
+        }
+        let Some((stand_in, used_at)) = self.scope.forward.remove(&(name.name, number)) else { return Ok(()) };
+        let (cx, defined, used) = (self.cx(), self.body.ty(value), self.body.ty(stand_in));
+        if defined != used {
+            let message = format_args!(
+                "definition of SSA value '%{}#{number}' has type '{}'",
+                name.name.escape_ascii(),
+                defined.display(cx)
+            );
+            let note = format_args!("previously used here with type '{}'", used.display(cx));
+            return Err(self.error_at(name.offset as usize, message).with_note(
+                cx,
+                self.location_at(used_at as usize),
+                note,
+            ));
+        }
+        self.body.replace_uses(stand_in, value);
+        Ok(())
+    }
+}

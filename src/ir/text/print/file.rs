@@ -1,0 +1,157 @@
+//! A whole file: the dry run for aliases, streaming, and jobs for large blocks.
+
+use std::io;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Names, PrintOptions, Printer};
+use crate::parallel::{self, Run};
+use crate::text::{Aliases, FileMetadata, Mentions, Writer};
+use crate::{Block, Body, Op, OpRef};
+
+/// The buffer goes to the sink when it is this full.
+const FLUSH_BYTES: usize = 64 << 10;
+/// How many jobs each thread gets before their text is written out.
+const JOBS_PER_WAVE: usize = 8;
+
+pub(super) struct Sink<'a> {
+    out: &'a mut dyn io::Write,
+    /// The first error; nothing is written after it.
+    status: io::Result<()>,
+}
+
+impl Sink<'_> {
+    fn take(&mut self, buffer: &mut Vec<u8>) {
+        if self.status.is_ok() {
+            self.status = self.out.write_all(buffer);
+        }
+        buffer.clear();
+    }
+}
+
+/// Writes `op` with the aliases that it needs, and a final line break. Custom syntax needs an op that verifies.
+pub fn write(
+    op: OpRef<'_>,
+    metadata: Option<&FileMetadata>,
+    out: &mut dyn io::Write,
+    options: PrintOptions,
+) -> io::Result<()> {
+    let cx = op.cx();
+    let mut aliases = Aliases::default();
+    if options.debug_info || cx.may_need_aliases() {
+        let mut nowhere = io::sink();
+        let mut dry = Printer::new(op.body, &aliases, options, Arc::new(Names::new(op.body)), true);
+        dry.sink = Some(Sink { out: &mut nowhere, status: Ok(()) });
+        dry.operation(op.id);
+        dry.mentions.push(dry.writer.into_mentions());
+        aliases = Aliases::assign(cx, dry.mentions, options.local_scope);
+    }
+    let mut p = Printer::new(op.body, &aliases, options, Arc::new(Names::for_root(op, options)), false);
+    p.sink = Some(Sink { out, status: Ok(()) });
+    p.leading_definitions();
+    p.operation(op.id);
+    p.trailing_definitions();
+    p.file_metadata(metadata.unwrap_or(&FileMetadata::default()));
+    p.flush();
+    p.sink.map_or(Ok(()), |sink| sink.status)
+}
+
+/// What [`write()`] writes, as a string.
+pub fn to_string(op: OpRef<'_>, metadata: Option<&FileMetadata>, options: PrintOptions) -> String {
+    let mut bytes = Vec::new();
+    write(op, metadata, &mut bytes, options).expect("writing to memory cannot fail");
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// What a job leaves: text, or in the dry run what it mentioned.
+enum Output {
+    Text(Vec<u8>),
+    Mentions(Mentions),
+}
+
+impl<'a> Printer<'a> {
+    fn new(body: &'a Body, aliases: &'a Aliases, options: PrintOptions, names: Arc<Names>, dry: bool) -> Self {
+        Self {
+            writer: if dry { Writer::collecting(body.cx()) } else { Writer::new(body.cx(), aliases) },
+            aliases,
+            options,
+            body,
+            names,
+            spare_names: Arc::new(Names::new(body)),
+            indent: 0,
+            default_dialect: "builtin",
+            sink: None,
+            mentions: Vec::new(),
+        }
+    }
+
+    fn flush(&mut self) {
+        if let Some(sink) = &mut self.sink {
+            sink.take(&mut self.writer.out);
+        }
+    }
+
+    /// The block's ops, without `elided`.
+    pub(super) fn block_ops(&mut self, block: Block, elided: Option<Op>) {
+        let body = self.body;
+        let Some(runs) = self.sink.as_ref().and_then(|_| parallel::cut(body, block)) else {
+            return self.ops(body.ops(block), elided);
+        };
+        for group in runs.chunk_by(|a, b| !a.heavy && !b.heavy) {
+            match group {
+                [only] => self.ops(only.ops(body), elided),
+                _ => self.in_parallel(group, elided),
+            }
+        }
+    }
+
+    fn ops(&mut self, ops: impl Iterator<Item = Op>, elided: Option<Op>) {
+        for op in ops.filter(|&op| Some(op) != elided) {
+            self.operation(op);
+            if self.out.len() >= FLUSH_BYTES {
+                self.flush();
+            }
+        }
+    }
+
+    /// Prints each wave of jobs while this thread writes out the one before.
+    fn in_parallel(&mut self, runs: &[Run], elided: Option<Op>) {
+        let Self { body, aliases, options, indent, default_dialect, .. } = *self;
+        let (names, dry) = (self.names.clone(), self.is_collecting());
+        let worker = || Printer { indent, default_dialect, ..Printer::new(body, aliases, options, names.clone(), dry) };
+        let job = |p: &mut Printer<'a>, run: &Run| {
+            p.out.reserve(2 * FLUSH_BYTES);
+            p.ops(run.ops(body), elided);
+            p.take_output()
+        };
+        let mut ready = vec![self.take_output()];
+        for wave in runs.chunks(JOBS_PER_WAVE * rayon::current_num_threads()) {
+            let previous = std::mem::take(&mut ready);
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| ready = wave.par_iter().map_init(worker, job).collect());
+                self.accept(previous);
+            });
+        }
+        self.accept(ready);
+    }
+
+    fn take_output(&mut self) -> Output {
+        if self.is_collecting() {
+            Output::Mentions(std::mem::replace(&mut self.writer, Writer::collecting(self.body.cx())).into_mentions())
+        } else {
+            Output::Text(std::mem::take(&mut self.out))
+        }
+    }
+
+    fn accept(&mut self, outputs: Vec<Output>) {
+        for output in outputs {
+            match output {
+                Output::Text(mut text) => {
+                    self.sink.as_mut().expect("only a printer with a sink starts jobs").take(&mut text)
+                }
+                Output::Mentions(mentions) => self.mentions.push(mentions),
+            }
+        }
+    }
+}

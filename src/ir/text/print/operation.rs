@@ -1,0 +1,121 @@
+//! One op, in either syntax.
+
+use super::{Printer, RegionStyle, merged_attributes};
+use crate::{Attribute, Op, OpDef, Syntax, Traits};
+
+impl Printer<'_> {
+    /// The op, from its indentation to its line break.
+    pub(super) fn operation(&mut self, op: Op) {
+        let (body, def) = (self.body, self.body.def(op));
+        // MLIR numbers an op's location before anything within the op.
+        if self.options.debug_info && self.is_collecting() {
+            self.trailing_location(body.location(op));
+        }
+        self.indentation();
+        self.names.write_results(body.results(op), &mut self.writer.out);
+        match &def.syntax {
+            Syntax::Format(format) if !self.options.generic => {
+                self.custom(def, |p| p.elements(op, format.elements, format.shown))
+            }
+            Syntax::Hooks { print, .. } if !self.options.generic => self.custom(def, |p| print(op, body, p)),
+            _ => self.generic(op, def),
+        }
+        if self.options.debug_info {
+            self.trailing_location(body.location(op));
+        }
+        self.byte(b'\n');
+    }
+
+    #[inline]
+    fn custom(&mut self, def: &'static OpDef, rest: impl FnOnce(&mut Self)) {
+        let dialect = self.default_dialect;
+        let short = Some(def.name)
+            .filter(|_| !dialect.is_empty())
+            .and_then(|name| name.strip_prefix(dialect)?.strip_prefix('.'));
+        self.str(short.filter(|short| !short.contains('.')).unwrap_or(def.name));
+        self.default_dialect = def.default_dialect;
+        rest(self);
+        self.default_dialect = dialect;
+    }
+
+    fn generic(&mut self, op: Op, def: &'static OpDef) {
+        let body = self.body;
+        if def.is_registered() {
+            self.byte(b'"');
+            self.str(def.name);
+            self.byte(b'"');
+        } else {
+            self.string_literal(body.name(op).as_bytes());
+        }
+        self.byte(b'(');
+        self.values(body.operands(op));
+        self.byte(b')');
+        if let successors @ [_, ..] = body.successors(op) {
+            self.byte(b'[');
+            self.separated(successors, |p, &block| p.successor(block));
+            self.byte(b']');
+        }
+        // MLIR numbers aliases as if properties were attributes, and came after the types.
+        let collecting = self.is_collecting();
+        if !collecting {
+            self.properties(op, def);
+        }
+        if !body.at(op).regions().1.is_empty() {
+            let outer = std::mem::replace(&mut self.default_dialect, def.default_dialect);
+            self.str(" (");
+            self.within(op, |p, _, regions| p.separated(regions, |p, &region| p.region(region, RegionStyle::GENERIC)));
+            self.byte(b')');
+            self.default_dialect = outer;
+        }
+        if !collecting {
+            self.entries(" {", body.attributes(op));
+        }
+        self.str(" : ");
+        self.functional_type(body.operands(op), body.results(op));
+        if collecting {
+            self.mention_attributes(op, def);
+        }
+    }
+
+    fn mention_attributes(&mut self, op: Op, def: &OpDef) {
+        let body = self.body;
+        if def.traits.contains(Traits::UNCONSTRAINED) {
+            body.properties(op)[OpDef::FREE_SLOT].into_iter().for_each(|properties| self.attr(properties));
+            self.entries("", body.attributes(op));
+        } else if body.attributes(op).is_empty() {
+            body.properties(op).iter().flatten().for_each(|&value| self.attr(value));
+        } else {
+            self.entries("", &merged_attributes(body, op, |_, _| true));
+        }
+    }
+
+    #[inline]
+    fn properties(&mut self, op: Op, def: &OpDef) {
+        let slots = self.body.properties(op);
+        if def.traits.contains(Traits::UNCONSTRAINED) {
+            if let Some(properties) = slots[OpDef::FREE_SLOT] {
+                self.str(" <");
+                self.attr(properties);
+                self.byte(b'>');
+            }
+            return;
+        }
+        let mut any = false;
+        for (field, &value) in def.properties.iter().zip(slots) {
+            let Some(value) = value else { continue };
+            if std::mem::replace(&mut any, true) {
+                self.str(", ")
+            } else {
+                self.str(" <{")
+            }
+            self.str(field.name);
+            if value != Attribute::UNIT {
+                self.str(" = ");
+                self.attr(value);
+            }
+        }
+        if any {
+            self.str("}>");
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! The verifier: one walk that checks structure, declarations, hooks, symbols, isolation and dominance.
+//!
+//! Of several errors it reports the first in the text, at any thread count, except that a dominance error waits until
+//! all else is found right: it is often only a symptom.
+
+mod declared;
+
+use std::fmt::Display;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+pub use self::declared::compatible_shapes;
+use crate::{
+    Attribute, Block, Body, Diagnostic, DominatorTree, MAX_REGION_DEPTH, Op, OpRef, Region, Result, SymbolTable,
+    Traits, Type, Value, ValueOwner, parallel, with_stack,
+};
+
+impl Body {
+    /// An error at `op`, worded `'name' op message`.
+    #[cold]
+    pub fn error(&self, op: impl Into<Op>, message: impl Display) -> Diagnostic {
+        let op = op.into();
+        Diagnostic::error(self.cx(), self.location(op), format_args!("'{}' op {message}", self.name(op)))
+    }
+
+    /// [`Body::error`] unless `holds`.
+    #[inline]
+    pub fn require(&self, op: impl Into<Op>, holds: bool, message: impl Display) -> Result<()> {
+        if holds { Ok(()) } else { Err(self.error(op, message)) }
+    }
+
+    /// An error at `op` unless `found` and `wanted` are the same types. `what` names the former and `whose` the latter.
+    pub fn require_types(
+        &self,
+        op: impl Into<Op>,
+        (what, found): (&str, impl ExactSizeIterator<Item = Type>),
+        (whose, wanted): (&str, impl ExactSizeIterator<Item = Type>),
+    ) -> Result<()> {
+        if found.len() != wanted.len() {
+            return Err(
+                self.error(op, format_args!("has {} {what}s, but there are {} {whose}s", found.len(), wanted.len()))
+            );
+        }
+        let Some((index, (found, wanted))) = found.zip(wanted).enumerate().find(|(_, (a, b))| a != b) else {
+            return Ok(());
+        };
+        let (found, wanted) = (found.display(self.cx()), wanted.display(self.cx()));
+        Err(self
+            .error(op, format_args!("type mismatch: {what} #{index} is '{found}', but {whose} #{index} is '{wanted}'")))
+    }
+}
+
+/// Checks `op` and all within it. Values that it takes from outside are taken on trust.
+pub fn verify(op: OpRef<'_>) -> Result<()> {
+    let symbols =
+        op.parent().and_then(OpRef::nearest_symbol_table).map(|owner| (owner, Arc::new(SymbolTable::new(owner))));
+    let mut verifier = Verifier { at: op, symbols, path: SmallVec::new(), isolation: None, level: 0, postponed: None };
+    verifier.op(op.id)?;
+    verifier.postponed.map_or(Ok(()), Err)
+}
+
+/// What a verifier hook sees: it derefs to the [`Body`] of the op, and looks beyond it for parents and symbols.
+#[derive(Clone)]
+pub struct Verifier<'a> {
+    /// Some op of the body that is being checked.
+    at: OpRef<'a>,
+    /// `None` within an unknown op that may be a symbol table itself.
+    symbols: Option<(OpRef<'a>, Arc<SymbolTable>)>,
+    /// The regions of this body around the current op, outermost first.
+    path: SmallVec<[Step; 8]>,
+    /// The innermost op of this body that is isolated from above, and the index in `path` of its region.
+    isolation: Option<(Op, usize)>,
+    level: usize,
+    postponed: Option<Diagnostic>,
+}
+
+/// Where the walk stands in one region.
+#[derive(Clone)]
+struct Step {
+    region: Region,
+    block: Block,
+    op: Op,
+    /// Whether order within a block does not matter: a graph region, or an unreachable block.
+    unordered: bool,
+    dominators: Option<Arc<DominatorTree>>,
+}
+
+impl Deref for Verifier<'_> {
+    type Target = Body;
+
+    #[inline]
+    fn deref(&self) -> &Body {
+        self.at.body
+    }
+}
+
+impl<'a> Verifier<'a> {
+    /// An op of this body, ready to step out to its parents, across the function's edge too.
+    #[inline]
+    pub fn op_ref(&self, op: impl Into<Op>) -> OpRef<'a> {
+        self.at.to(op.into())
+    }
+
+    /// The op that `reference` names, or an error at `user` if there is none. `None` means that it cannot be known,
+    /// because an unknown op lies between `user` and the nearest symbol table.
+    pub fn symbol(&self, user: impl Into<Op>, reference: Attribute) -> Result<Option<OpRef<'a>>> {
+        let Some((owner, table)) = &self.symbols else { return Ok(None) };
+        let missing =
+            || self.error(user, format_args!("'{}' does not reference a valid symbol", reference.display(self.cx())));
+        table.resolve(*owner, reference).map(Some).ok_or_else(missing)
+    }
+
+    #[inline]
+    fn op(&mut self, op: Op) -> Result<()> {
+        let at = self.op_ref(op);
+        let def = at.def();
+        declared::check(at)?;
+        for (index, &operand) in at.operands().iter().enumerate() {
+            self.operand(op, index, operand)?;
+        }
+        if let Some(hook) = def.verify {
+            hook(op, self)?;
+        }
+        if !at.regions().1.is_empty() {
+            with_stack(|| self.regions(at))?;
+        }
+        def.verify_regions.map_or(Ok(()), |hook| hook(op, self))
+    }
+
+    fn regions(&mut self, owner: OpRef<'a>) -> Result<()> {
+        let too_deep = format_args!("is nested in more than {MAX_REGION_DEPTH} regions");
+        self.require(owner.id, self.level <= MAX_REGION_DEPTH, too_deep)?;
+        let (body, regions) = owner.regions();
+        let traits = owner.def().traits;
+        let outer_symbols = if traits.contains(Traits::SYMBOL_TABLE) {
+            Some(self.symbols.replace((owner, Arc::new(unique_symbols(owner)?))))
+        } else {
+            (traits.contains(Traits::UNCONSTRAINED) && regions.len() == 1).then(|| self.symbols.take())
+        };
+        let outer_path = (!std::ptr::eq(body, owner.body)).then(|| std::mem::take(&mut self.path));
+        let outer_isolation = self.isolation;
+        if traits.contains(Traits::ISOLATED_FROM_ABOVE) {
+            self.isolation = outer_path.is_none().then_some((owner.id, self.path.len()));
+        }
+        (self.at, self.level) = (owner.child(owner.id), self.level + 1);
+        regions.iter().try_for_each(|&region| self.region(owner, region))?;
+        (self.at, self.level, self.isolation) = (owner, self.level - 1, outer_isolation);
+        if let Some(path) = outer_path {
+            self.path = path;
+        }
+        if let Some(symbols) = outer_symbols {
+            self.symbols = symbols;
+        }
+        Ok(())
+    }
+
+    fn region(&mut self, owner: OpRef<'a>, region: Region) -> Result<()> {
+        let body = self.at.body;
+        let blocks = body.blocks(region);
+        let traits = owner.def().traits;
+        if blocks.len() > 1 && traits.contains(Traits::GRAPH_REGIONS) {
+            return Err(owner.error("expects a graph region to have 0 or 1 blocks"));
+        }
+        if blocks.iter().any(|&block| body.block_successors(block).contains(&blocks[0])) {
+            return Err(owner.error("entry block of region may not have predecessors"));
+        }
+        let needs_terminator =
+            blocks.len() > 1 || !traits.intersects(Traits::NO_TERMINATOR.with(Traits::UNCONSTRAINED));
+        let graph = blocks.len() == 1 && traits.intersects(Traits::GRAPH_REGIONS.with(Traits::UNCONSTRAINED));
+        let dominators = (blocks.len() > 1).then(|| Arc::new(DominatorTree::new(body, region)));
+        for &block in blocks {
+            let Some(last) = body.last_op(block) else {
+                if needs_terminator {
+                    return Err(owner.error("has an empty block: expect at least a terminator"));
+                }
+                continue;
+            };
+            let unordered = graph || dominators.as_ref().is_some_and(|tree| !tree.is_reachable(block));
+            self.path.push(Step { region, block, op: last, unordered, dominators: dominators.clone() });
+            self.block(block)?;
+            self.path.pop();
+            let stays = body.successors(last).iter().all(|&successor| body.block_region(successor) == Some(region));
+            body.require(last, stays, "branches to a block of a different region")?;
+            let may_terminate = body.def(last).traits.intersects(Traits::TERMINATOR.with(Traits::UNCONSTRAINED));
+            body.require(last, may_terminate || !needs_terminator, "ends a block with no terminator")?;
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: Block) -> Result<()> {
+        let body = self.at.body;
+        let Some(runs) = parallel::cut(body, block) else { return self.ops(body.ops(block)) };
+        let check = |run: &parallel::Run| {
+            let mut verifier = self.clone();
+            verifier.ops(run.ops(body)).map(|()| verifier.postponed)
+        };
+        for outcome in runs.par_iter().map(check).collect::<Vec<_>>() {
+            self.postponed = self.postponed.take().or(outcome?);
+        }
+        Ok(())
+    }
+
+    fn ops(&mut self, ops: impl Iterator<Item = Op>) -> Result<()> {
+        for op in ops {
+            self.path.last_mut().expect("ops are checked within a region").op = op;
+            self.op(op)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn operand(&mut self, user: Op, index: usize, value: Value) -> Result<()> {
+        let body = self.at.body;
+        let Some(outermost) = self.path.first() else { return Ok(()) };
+        let (definition, block) = match body.owner(value) {
+            ValueOwner::Result(op, _) => (Some(op), body.parent_block(op)),
+            ValueOwner::Argument(block, _) => (None, Some(block)),
+        };
+        let Some((block, region)) = block.zip(block.and_then(|block| body.block_region(block))) else {
+            return Err(body.error(user, format_args!("operand #{index} is defined by something that is in no region")));
+        };
+        let level = body.depth(region).checked_sub(body.depth(outermost.region));
+        if let Some((isolated, floor)) = self.isolation
+            && level.is_none_or(|level| level < floor)
+        {
+            let error = body.error(user, "using value defined outside the region");
+            return Err(error.with_note(
+                body.cx(),
+                body.location(isolated),
+                "required by region isolation constraints",
+            ));
+        }
+        let Some(level) = level else { return Ok(()) };
+        let dominates = self.path.get(level).filter(|step| step.region == region).is_some_and(|step| {
+            if step.block == block {
+                step.unordered || definition.is_none_or(|op| body.is_before(op, step.op))
+            } else {
+                step.dominators.as_ref().is_some_and(|tree| tree.dominates(block, step.block))
+            }
+        });
+        if !dominates {
+            self.postpone_dominance_error(user, index, value);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn postpone_dominance_error(&mut self, user: Op, index: usize, value: Value) {
+        let unreachable = self.path.last().is_some_and(|step| step.unordered && step.dominators.is_some());
+        let in_scope = self.path.iter().any(|step| Some(step.region) == self.value_region(value));
+        if self.postponed.is_none() && !(unreachable && in_scope) {
+            let cx = self.at.cx();
+            let error =
+                Diagnostic::error(cx, self.location(user), format_args!("operand #{index} does not dominate this use"));
+            self.postponed = Some(error.with_note(cx, self.value_location(value), "operand defined here"));
+        }
+    }
+}
+
+fn unique_symbols(owner: OpRef<'_>) -> Result<SymbolTable> {
+    let table = SymbolTable::new(owner);
+    let Some((first, second)) = table.duplicate() else { return Ok(table) };
+    let (cx, body) = (owner.cx(), owner.regions().0);
+    let name = body.at(first).symbol_name().and_then(|name| name.as_bytes(cx)).unwrap_or_default();
+    let error = Diagnostic::error(
+        cx,
+        body.location(second),
+        format_args!("redefinition of symbol named '{}'", name.escape_ascii()),
+    );
+    Err(error.with_note(cx, body.location(first), "see existing symbol definition here"))
+}
