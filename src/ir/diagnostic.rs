@@ -98,6 +98,12 @@ impl Diagnostic {
         Self(Box::new(Report { severity: Severity::Error, message, position: None, excerpt: None, notes: Vec::new() }))
     }
 
+    /// An error with another message at the same place, without the notes.
+    pub fn error_here(&self, message: impl Display) -> Self {
+        let (position, excerpt) = (self.0.position.clone(), self.0.excerpt.clone());
+        Self(Box::new(Report { position, excerpt, ..*Self::unlocated(message).0 }))
+    }
+
     /// Adds a note at `location`.
     #[must_use]
     pub fn with_note(mut self, cx: &Context, location: Location, message: impl Display) -> Self {

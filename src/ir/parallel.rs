@@ -46,5 +46,20 @@ pub(crate) fn cut(body: &Body, block: Block) -> Option<Vec<Run>> {
             }
         }
     }
-    (runs.len() > 3 && rayon::current_num_threads() > 1).then_some(runs)
+    pays(runs.len()).then_some(runs)
+}
+
+/// Whether this many jobs are worth threads. Few jobs do not start the pool.
+pub(crate) fn pays(jobs: usize) -> bool {
+    jobs > 3 && rayon::current_num_threads() > 1
+}
+
+/// Cuts `items` into jobs, given about how many ops each stands for.
+pub(crate) fn split<T>(items: &mut [T], weight: impl Fn(&T) -> usize) -> Vec<&mut [T]> {
+    let mut filled = 0;
+    let ends_job = |item: &T| {
+        filled = if filled < JOB_WEIGHT { filled } else { 0 } + weight(item);
+        filled >= JOB_WEIGHT
+    };
+    items.split_inclusive_mut(ends_job).collect()
 }

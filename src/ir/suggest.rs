@@ -7,3 +7,8 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let (distance, name) = plausible.map(|name| (strsim::osa_distance(word, name), name)).min()?;
     (distance <= tolerance).then_some(name)
 }
+
+/// The end of an error message that offers the [`nearest`] candidate, or nothing.
+pub fn hint<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(word, candidates).map(|name| format!("; did you mean '{name}'?")).unwrap_or_default()
+}

@@ -55,11 +55,39 @@ impl Body {
 
 /// Checks `op` and all within it. Values that it takes from outside are taken on trust.
 pub fn verify(op: OpRef<'_>) -> Result<()> {
-    let symbols =
-        op.parent().and_then(OpRef::nearest_symbol_table).map(|owner| (owner, Arc::new(SymbolTable::new(owner))));
-    let mut verifier = Verifier { at: op, symbols, path: SmallVec::new(), isolation: None, level: 0, postponed: None };
-    verifier.op(op.id)?;
-    verifier.postponed.map_or(Ok(()), Err)
+    Reverifier::default().verify(op)
+}
+
+/// Verifies many functions in turn without indexing their module's symbols for each.
+#[derive(Default)]
+pub(crate) struct Reverifier {
+    /// The last symbol table of the top level that was needed.
+    cached: Option<(Op, Arc<SymbolTable>)>,
+}
+
+impl Reverifier {
+    /// Must be called when the top level has changed.
+    pub fn forget_symbols(&mut self) {
+        self.cached = None;
+    }
+
+    pub fn verify(&mut self, op: OpRef<'_>) -> Result<()> {
+        let owner = op.parent().and_then(OpRef::nearest_symbol_table);
+        let symbols = owner.map(|owner| (owner, self.symbols(owner)));
+        let mut verifier =
+            Verifier { at: op, symbols, path: SmallVec::new(), isolation: None, level: 0, postponed: None };
+        verifier.op(op.id)?;
+        verifier.postponed.map_or(Ok(()), Err)
+    }
+
+    fn symbols(&mut self, owner: OpRef<'_>) -> Arc<SymbolTable> {
+        let index = || Arc::new(SymbolTable::new(owner));
+        if !owner.body.is_top() {
+            return index();
+        }
+        self.cached.take_if(|(cached, _)| *cached != owner.id);
+        self.cached.get_or_insert_with(|| (owner.id, index())).1.clone()
+    }
 }
 
 /// What a verifier hook sees: it derefs to the [`Body`] of the op, and looks beyond it for parents and symbols.
