@@ -1,1 +1,21 @@
-//! MLIR's core dialects for oxlir.
+//! MLIR's core dialects. They use only the public API of `oxlir-ir`, so yours can do all that these do.
+//!
+//! Each op is a typed view such as [`arith::AddI`], with a builder function named after it such as [`arith::addi`].
+
+pub mod arith;
+pub mod func;
+pub mod scf;
+pub mod test;
+
+use oxlir_ir::Registry;
+pub use oxlir_ir::builtin;
+
+/// A registry of all the dialects of this crate.
+pub fn registry() -> Registry {
+    let mut registry = Registry::default();
+    registry.add(&arith::DIALECT);
+    registry.add(&func::DIALECT);
+    registry.add(&scf::DIALECT);
+    registry.add(&test::DIALECT);
+    registry
+}

@@ -1,0 +1,17 @@
+//! The `func` dialect: functions, calls and returns.
+
+mod calls;
+mod function;
+mod syntax;
+
+use oxlir_ir::{Dialect, TypedOp};
+
+pub use self::calls::*;
+pub use self::function::*;
+
+/// The dialect.
+pub static DIALECT: Dialect = Dialect {
+    name: "func",
+    ops: &[Func::DEF, Return::DEF, Call::DEF, CallIndirect::DEF, Constant::DEF],
+    ..Dialect::EMPTY
+};

@@ -1,0 +1,169 @@
+//! The counted loop.
+
+use oxlir_ir::classes::{AnyInt, AnyType};
+use oxlir_ir::text::{ParsedOp, Parser, Printer};
+use oxlir_ir::{
+    Body, Bound, Carried, Induction, LoopLike, Op, Region, Result, Speculatable, Speculation, Type, TypedOp, Value,
+    Verifier, op,
+};
+use smallvec::{SmallVec, smallvec};
+
+use super::{
+    Yield, entry_arguments, entry_terminator, parse_carried, print_body, print_carried, verify_yields, yielded,
+};
+
+/// Runs its body for each value from `lower`, by `step`, while it is below `upper`. Build it with [`for_`](super::for_).
+///
+/// A step that is not positive, or an increment that overflows, is undefined behaviour.
+///
+/// ```mlir
+/// func.func @sum(%from: i32, %to: i32, %by: i32) -> i32 {
+///   %total = scf.for unsigned %i = %from to %to step %by iter_args(%so_far = %from) -> (i32) : i32 {
+///     %next = arith.addi %so_far, %i : i32
+///     scf.yield %next : i32
+///   }
+///   return %total : i32
+/// }
+/// ```
+#[op(
+    "scf.for",
+    parse = parse_for,
+    print = print_for,
+    verify = verify_for,
+    verify_regions = verify_yields,
+    terminator = Yield,
+    builder = false,
+    traits(RecursiveMemoryEffects, AllocationScope),
+    implements(LoopLike = ForLoop, Speculatable = ForLoop)
+)]
+pub struct For {
+    lower: Operand<AnyInt>,
+    #[same_type(lower)]
+    upper: Operand<AnyInt>,
+    #[same_type(lower)]
+    step: Operand<AnyInt>,
+    /// What the carried values are on the first trip.
+    inits: Operands<AnyType>,
+    /// Whether the comparison with `upper` is unsigned.
+    #[name("unsignedCmp")]
+    unsigned: Flag,
+    /// What the carried values are after the last trip.
+    results: Outputs<AnyType>,
+    body: SingleBlock,
+}
+
+impl For {
+    /// The induction variable.
+    pub fn variable(self, body: &Body) -> Value {
+        entry_arguments(body, self.body(body))[0]
+    }
+
+    /// The carried values as the body sees them.
+    pub fn iter_args(self, body: &Body) -> &[Value] {
+        &entry_arguments(body, self.body(body))[1..]
+    }
+}
+
+fn parse_for<'a>(p: &mut Parser<'a>, op: &mut ParsedOp<'a>) -> Result<()> {
+    if p.eat_keyword("unsigned") {
+        op.set(For::UNSIGNED, oxlir_ir::Attribute::UNIT);
+    }
+    let mut arguments = vec![p.argument(Type::INDEX)?];
+    p.expect(b'=')?;
+    let lower = p.operand()?;
+    let upper = p.expect_keyword("to").and_then(|()| p.operand())?;
+    let step = p.expect_keyword("step").and_then(|()| p.operand())?;
+    if p.eat_keyword("iter_args") {
+        let types = parse_carried(p, &mut arguments, op.operands(For::INITS))?;
+        [For::INITS, For::RESULTS].into_iter().for_each(|field| op.types(field).extend(&types));
+    }
+    if p.eat(b':') {
+        arguments[0].ty = p.ty()?;
+    }
+    for (field, bound) in [(For::LOWER, lower), (For::UPPER, upper), (For::STEP, step)] {
+        op.add_operand(field, bound, arguments[0].ty);
+    }
+    p.region(op, &arguments)?;
+    p.attr_dict(op)
+}
+
+fn print_for(op: For, body: &Body, p: &mut Printer<'_>) {
+    let opening = if op.unsigned(body) { " unsigned " } else { " " };
+    for (before, value) in
+        [(opening, op.variable(body)), (" = ", op.lower(body)), (" to ", op.upper(body)), (" step ", op.step(body))]
+    {
+        p.str(before);
+        p.value(value);
+    }
+    print_carried(p, "iter_args", op.iter_args(body), op.inits(body));
+    if body.ty(op.lower(body)) != Type::INDEX {
+        p.str("  : ");
+        p.ty(body.ty(op.lower(body)));
+    }
+    print_body(p, body, op, op.body(body));
+    p.attr_dict(body, op, &[For::UNSIGNED]);
+}
+
+fn verify_for(op: For, v: &Verifier<'_>) -> Result<()> {
+    let counts = entry_arguments(v, op.body(v)).first().is_some_and(|&variable| v.ty(variable) == v.ty(op.lower(v)));
+    v.require(op, counts, "expected induction variable to be same type as bounds and step")?;
+    v.require_types(op, ("iter operand", v.types(op.inits(v))), ("result", v.types(op.results(v))))?;
+    v.require_types(op, ("iter region argument", v.types(op.iter_args(v))), ("result", v.types(op.results(v))))
+}
+
+/// The carried values of a loop whose last operands, last block arguments, yielded values and results correspond.
+pub fn carried_by_results(body: &Body, op: Op, region: Region) -> SmallVec<[Carried; 4]> {
+    let results = body.results(op);
+    let last = |values: &[Value], index: usize| values[values.len() - results.len() + index];
+    let (inits, arguments, yields) = (body.operands(op), entry_arguments(body, region), yielded(body, region));
+    let carried = |index| Carried {
+        init: last(inits, index),
+        argument: last(arguments, index),
+        next: yields[index],
+        result: Some(results[index]),
+    };
+    (0..results.len()).map(carried).collect()
+}
+
+/// Adds carried values to such a loop, whose last operand field holds their first values.
+pub fn append_carried_by_results(body: &mut Body, op: Op, region: Region, inits: &[Value]) -> bool {
+    let (Some(block), Some(terminator)) = (body.entry(region), entry_terminator(body, region)) else { return false };
+    let group = body.def(op).operands.len() - 1;
+    body.set_operand_group(op, group, &[body.operand_group(op, group), inits].concat());
+    let mut carry = |&init: &Value| {
+        body.append_result(op, body.ty(init));
+        body.append_argument(block, body.ty(init), body.location(op))
+    };
+    let arguments: Vec<_> = inits.iter().map(&mut carry).collect();
+    body.append_operands(terminator, &arguments);
+    true
+}
+
+struct ForLoop;
+
+impl LoopLike for ForLoop {
+    fn inductions(&self, body: &Body, op: Op) -> SmallVec<[Induction; 1]> {
+        let op = For::from_op_unchecked(op);
+        let [lower, upper, step] = [op.lower(body), op.upper(body), op.step(body)].map(Bound::Value);
+        smallvec![Induction { variable: op.variable(body), lower, upper, step, unsigned: op.unsigned(body) }]
+    }
+
+    fn carried(&self, body: &Body, op: Op) -> SmallVec<[Carried; 4]> {
+        carried_by_results(body, op, body.regions(op)[0])
+    }
+
+    fn append_carried(&self, body: &mut Body, op: Op, inits: &[Value]) -> bool {
+        append_carried_by_results(body, op, body.regions(op)[0], inits)
+    }
+}
+
+impl Speculatable for ForLoop {
+    /// Counting by one always reaches the bound without overflow.
+    fn speculation(&self, body: &Body, op: Op) -> Speculation {
+        let op = For::from_op_unchecked(op);
+        let ends = body.const_int(op.step(body)) == Some(1)
+            && !body.may_be_poison(op.lower(body))
+            && !body.may_be_poison(op.upper(body));
+        if ends { Speculation::IfRegionsAre } else { Speculation::Unsafe }
+    }
+}
