@@ -1,1 +1,16 @@
-//! Analyses and transforms for oxlir.
+//! Analyses and transforms for oxlir. They use only the public API of `oxlir-ir`, so yours can do all that these do.
+
+pub mod cse;
+pub mod licm;
+#[cfg(test)]
+mod testing;
+
+use oxlir_ir::pass::PassRegistry;
+
+/// A registry of all the passes of this crate.
+pub fn registry() -> PassRegistry {
+    let mut registry = PassRegistry::new();
+    registry.add(cse::pass());
+    registry.add(licm::pass());
+    registry
+}

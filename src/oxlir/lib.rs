@@ -1,1 +1,49 @@
 //! An MLIR-style dialect framework with rewrite passes.
+//!
+//! ```
+//! use oxlir::prelude::*;
+//!
+//! let cx = oxlir::context();
+//! let mut module = Module::build(&cx, |m| {
+//!     func::define(m, "sum", [Type::INDEX], |b, [n]| {
+//!         let (zero, one) = (arith::index(b, 0), arith::index(b, 1));
+//!         scf::for_(b, zero, n, one, [zero], |_, [sum]| [arith::addi(b, sum, arith::muli(b, n, n))])
+//!     })
+//! })?;
+//! let report = Pipeline::new().then(passes::licm::pass()).run(&mut module)?;
+//! assert_eq!(report.statistic("loop-invariant-code-motion", "hoisted"), 1);
+//! println!("{module}");
+//! # Ok::<(), Diagnostic>(())
+//! ```
+
+#[cfg(feature = "cli")]
+pub mod driver;
+
+pub use oxlir_dialects as dialects;
+pub use oxlir_ir as ir;
+pub use oxlir_ir::*;
+pub use oxlir_passes as passes;
+
+/// A context that knows every dialect of [`dialects`], and lets unknown ones pass in generic syntax.
+pub fn context() -> Context {
+    Context::new(dialects::registry())
+}
+
+/// What building IR, declaring dialects and writing passes commonly need.
+///
+/// It holds the name `oxlir_ir`, which the declaration macros expand to. It leaves out [`Result`], so as not to hide
+/// the standard one.
+pub mod prelude {
+    pub use oxlir_dialects::*;
+    pub use oxlir_ir;
+    pub use oxlir_ir::classes::*;
+    pub use oxlir_ir::pass::{OptionField, Options, Pass, PassContext, PassManager, Pipeline};
+    pub use oxlir_ir::rewrite::{Greedy, Implementor, Listener, Match, Patterns, Rewriter, Rewritten};
+    pub use oxlir_ir::text::{ParseOptions, PrintOptions};
+    pub use oxlir_ir::{
+        Attribute, Block, Body, Builder, Context, Diagnostic, Dialect, InsertPoint, Location, LoopLike, Module, Op,
+        OpRef, Region, Registry, Traits, Type, TypedOp, Value, Verifier, WalkOrder, op,
+    };
+
+    pub use crate::passes;
+}

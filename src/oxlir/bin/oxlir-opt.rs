@@ -1,0 +1,10 @@
+//! Reads MLIR text, runs passes on it and writes it back.
+
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    oxlir::driver::Opt::new("oxlir-opt").main()
+}
