@@ -74,5 +74,15 @@ fn one_walk_merges_whole_expressions() {
       %r = arith.subi %aa, %bb : i32
       return %r : i32
     }";
-    expect![].assert_eq(&run("cse", text).0);
+    expect![[r#"
+        module {
+          func.func @f(%x: i32) -> i32 {
+            %a = arith.addi %x, %x : i32
+            %aa = arith.muli %a, %x : i32
+            %r = arith.subi %aa, %aa : i32
+            return %r : i32
+          }
+        }
+    "#]]
+    .assert_eq(&run("cse", text).0);
 }

@@ -114,7 +114,29 @@ fn each_op_leaves_as_many_loops_as_it_can() {
           return
         }"#,
     );
-    expect![].assert_eq(&text);
+    expect![[r#"
+        module {
+          func.func @f(%n: index, %c: i1) {
+            %a = arith.addi %n, %n : index
+            %d = arith.muli %a, %a : index
+            scf.for %i = %n to %n step %n {
+              %b = arith.muli %a, %i : index
+              scf.for %j = %n to %n step %n {
+                %e = arith.addi %b, %j : index
+                scf.if %c {
+                  %stays = arith.subi %n, %n : index
+                  %g = arith.xori %n, %n : index
+                  scf.for %k = %n to %n step %n {
+                    "test.op"(%g, %e, %d) : (index, index, index) -> ()
+                  }
+                }
+              }
+            }
+            return
+          }
+        }
+    "#]]
+    .assert_eq(&text);
     assert_eq!(report.statistic("loop-invariant-code-motion", "hoisted"), 4);
 }
 

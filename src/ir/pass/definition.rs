@@ -63,7 +63,7 @@ where
 
 impl Pass {
     /// A pass that changes the ops within [`PassContext::regions`]. On a module it runs once for each function, and
-    /// once for the top level if ops stand outside functions.
+    /// then once for the top level, which holds the headers and all ops outside functions.
     pub fn function(
         name: &'static str,
         run: impl Fn(&mut Body, &mut PassContext<'_>) -> Result<()> + Send + Sync + 'static,

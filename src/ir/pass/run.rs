@@ -125,13 +125,17 @@ impl<'a, 'i> Runner<'a, 'i> {
         let (body, steps) = (place.body(), pipeline.steps());
         let children = place.regions(anchor).into_iter().flat_map(|region| body.region_ops(region));
         let selected = children.filter(|&op| pipeline.selects(body, op));
-        let selected: Vec<(Op, bool)> = selected.map(|op| (op, body.inner(op).is_some())).collect();
+        let mut selected: Vec<(Op, bool)> = selected.map(|op| (op, body.inner(op).is_some())).collect();
         // An unknown op may well be isolated, as `llvm.func` is.
         let may_be_isolated = Traits::ISOLATED_FROM_ABOVE.with(Traits::UNCONSTRAINED);
         if let Some(&(op, _)) = selected.iter().find(|&&(op, _)| !body.def(op).traits.intersects(may_be_isolated)) {
             return Err(body.error(op, "cannot anchor a pipeline, because it is not isolated from above"));
         }
         let may_batch = !self.is_watched();
+        if may_batch {
+            // Declarations between the functions would otherwise cut the batch into pieces too small for threads.
+            selected.sort_by_key(|&(_, has_body)| !has_body);
+        }
         for group in selected.chunk_by(|a, b| may_batch && a.1 && b.1) {
             match (&mut *place, group[0]) {
                 (Place::Top(module), (_, true)) if may_batch => {
@@ -155,16 +159,11 @@ impl<'a, 'i> Runner<'a, 'i> {
         analyses: &mut Analyses,
     ) -> Result<()> {
         let (regions, top) = (Place::Top(module).regions(anchor), module.top());
-        let (mut functions, mut has_loose_ops) = (Vec::new(), false);
-        for op in top.walk_regions(&regions, WalkOrder::Pre) {
-            match top.inner(op) {
-                Some(_) => functions.push(op),
-                None => has_loose_ops |= !top.is::<ModuleOp>(op),
-            }
-        }
+        let functions: Vec<Op> =
+            top.walk_regions(&regions, WalkOrder::Pre).filter(|&op| top.inner(op).is_some()).collect();
         analyses.keep_only(&[]);
         self.functions(module, &functions, batch, index)?;
-        let passes = batch.iter().filter_map(Step::as_pass).filter(|_| has_loose_ops);
+        let passes = batch.iter().filter_map(Step::as_pass);
         passes
             .zip(index..)
             .try_for_each(|(pass, index)| self.pass(pass, &mut Place::Top(module), anchor, index, analyses))
