@@ -90,7 +90,7 @@ fn many_functions() -> String {
 #[case("func.func(visit,visit)", "a a c c")]
 #[case("func.func(visit),func.func(visit)", "a a c c")]
 #[case("builtin.module(visit)", "b inner")]
-#[case("any(any(visit))", "b unnamed")]
+#[case("any(any(any(visit)))", "d")]
 #[case("any(whole)", "inner")]
 #[case("whole,builtin.module(whole,func.func(visit))", "unnamed inner b")]
 #[case("func.func(builtin.module(visit,func.func(visit)))", "unnamed d")]
@@ -214,5 +214,24 @@ fn dumps_come_function_by_function() {
     let printer = PrintIr { out: &mut out, before, after, options: Default::default() };
     let pipeline = registry().parse_passes(&cx, "func.func(cse,fail)").unwrap();
     PassManager::new(pipeline).with_instrumentation(printer).run(&mut Module::parse(&cx, text).unwrap()).unwrap_err();
-    expect![].assert_eq(&String::from_utf8(out).unwrap());
+    expect![[r#"
+        // -----// IR Dump Before CSE (cse) //----- //
+        func.func @a() {
+          %c1_i32 = arith.constant 1 : i32
+          return
+        }
+
+        // -----// IR Dump After fail (fail) //----- //
+        func.func @a() {
+          return
+        }
+
+        // -----// IR Dump Before CSE (cse) //----- //
+        func.func private @b77()
+
+        // -----// IR Dump After fail Failed (fail) //----- //
+        "func.func"() <{function_type = () -> (), sym_name = "b77", sym_visibility = "private"}> ({
+        }) : () -> ()
+
+    "#]].assert_eq(&String::from_utf8(out).unwrap());
 }

@@ -204,7 +204,7 @@ impl<'a, 'i> Runner<'a, 'i> {
         let mut result = run(self, place);
         let op = place.op(anchor).expect("a pass leaves its body in place");
         if let Some(verifier) = &mut self.verifier {
-            if matches!(place, Place::Top(_)) {
+            if self.report.changed && matches!(place, Place::Top(_)) {
                 verifier.forget_symbols();
             }
             if self.report.changed && result.is_ok() {
