@@ -24,7 +24,7 @@ pub(crate) struct NumberLayout {
 
 impl NumberLayout {
     /// The layout of an integer, index or floating-point type.
-    #[inline]
+    #[inline(always)]
     pub fn of(cx: &Context, ty: Type) -> Option<Self> {
         Some(Self { ty, width: ty.bit_width(cx)?, unsigned: ty.is_unsigned_int(cx), format: ty.float_format(cx) })
     }
@@ -44,7 +44,7 @@ impl NumberLayout {
         self.width.div_ceil(8).max(1) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(self, bytes: &[u8]) -> Number {
         match self.format {
             Some(format) => Number::Float(format, bytes.iter().rev().fold(0, |bits, &b| bits << 8 | u128::from(b))),
@@ -52,7 +52,7 @@ impl NumberLayout {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn append(self, number: &Number, out: &mut Vec<u8>) {
         let end = out.len() + self.size();
         match number {

@@ -176,7 +176,7 @@ impl FloatFormat {
     }
 
     /// Whether the sign is negative, and the magnitude.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decode(self, bits: u128) -> (bool, Magnitude) {
         let encoding = self.encoding();
         let negative = bits >> encoding.sign_position() & 1 == 1;

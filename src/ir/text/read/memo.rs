@@ -66,15 +66,17 @@ impl<'a> Reader<'a> {
         if self.byte_at(name_end) != b'<' {
             return matches!(self.peek(), b'#' | b'!').then_some(name_end);
         }
-        let mut depth = 0;
-        for (offset, &byte) in (name_end..name_end + LONGEST_KEY).zip(&self.text[name_end..]) {
-            match byte {
+        let body = &self.text[name_end + 1..self.text.len().min(name_end + LONGEST_KEY)];
+        let mut depth = 1;
+        for index in memchr::memchr3_iter(b'<', b'>', b'/', body) {
+            let offset = name_end + 1 + index;
+            match body[index] {
                 b'<' => depth += 1,
                 b'>' if self.byte_at(offset - 1) == b'-' => {}
                 b'>' if depth == 1 => return Some(offset + 1),
                 b'>' => depth -= 1,
-                b'/' => break,
-                _ => {}
+                // A bracket in a comment would pass for the end, since only trivia follows it.
+                _ => break,
             }
         }
         None
@@ -93,6 +95,7 @@ impl<'a> Reader<'a> {
         *self.memo.numbers.entry((ty, value as u64)).or_insert_with(|| Attribute::int(self.cx, ty, value))
     }
 
+    #[inline]
     pub(super) fn number_attr(&mut self, ty: Type, number: Number) -> Attribute {
         let cx = self.cx;
         match number {

@@ -1,4 +1,6 @@
 //! Integer and floating-point literals.
+//!
+//! The steps from text to number are always inlined: passing their results through memory doubles the time.
 
 use num_bigint::BigInt;
 
@@ -40,7 +42,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Consumes a number with its sign, or fails with "expected `what`".
-    #[inline]
+    #[inline(always)]
     pub(super) fn literal(&mut self, what: &str) -> Result<Literal<'a>> {
         let negative = self.eat(b'-');
         let start = self.offset;
@@ -83,7 +85,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn int_value(&self, literal: Literal) -> Result<WideInt> {
         let LiteralValue::Int { digits, radix } = literal.value else {
             return Err(self.error_at(literal.start, "expected integer value"));
@@ -95,13 +97,14 @@ impl<'a> Reader<'a> {
         Ok(if literal.negative { -magnitude } else { magnitude })
     }
 
+    #[cold]
     fn big_magnitude(&self, start: usize, digits: &[u8], radix: u32) -> Result<BigInt> {
         let value = if digits.len() <= MAX_DIGITS { BigInt::parse_bytes(digits, radix) } else { None };
         value.ok_or_else(|| self.error_at(start, format_args!("an integer may have at most {MAX_DIGITS} digits")))
     }
 
     /// The number of a type that `literal` stands for.
-    #[inline]
+    #[inline(always)]
     pub(super) fn number_of(&self, literal: Literal, layout: NumberLayout) -> Result<Number> {
         match (layout.format, literal.value) {
             (Some(format), LiteralValue::Float(value)) => {
@@ -116,6 +119,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A signless type takes both the signed and the unsigned range.
+    #[inline(always)]
     fn int_in_range(&self, literal: Literal, layout: NumberLayout) -> Result<WideInt> {
         if literal.negative && layout.unsigned {
             return Err(self.error_at(literal.start, "negative integer literal not valid for unsigned integer type"));
@@ -129,6 +133,7 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
+    #[inline(never)]
     fn float_from_hex(&self, literal: Literal, digits: &[u8], radix: u32, format: FloatFormat) -> Result<Number> {
         let error = |message| self.error_at(literal.start, message);
         if radix == 10 {

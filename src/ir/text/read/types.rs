@@ -21,21 +21,13 @@ fn int_type_parts(word: &[u8]) -> Option<(Signedness, &[u8])> {
     (!digits.is_empty() && digits.iter().all(u8::is_ascii_digit)).then_some((signedness, digits))
 }
 
-#[inline]
-fn constant_type(word: &[u8]) -> Option<Type> {
-    Some(match word {
-        b"index" => Type::INDEX,
-        b"i1" => Type::I1,
-        b"i8" => Type::I8,
-        b"i16" => Type::I16,
-        b"i32" => Type::I32,
-        b"i64" => Type::I64,
-        b"f32" => Type::F32,
-        b"f64" => Type::F64,
-        b"none" => Type::NONE,
-        [b'f' | b'b', ..] | b"tf32" => Type::float(FloatFormat::from_name(word)?),
-        _ => return None,
-    })
+fn named_type(word: &[u8]) -> Option<Type> {
+    match word {
+        b"index" => Some(Type::INDEX),
+        b"none" => Some(Type::NONE),
+        [b'f' | b'b' | b't', ..] => FloatFormat::from_name(word).map(Type::float),
+        _ => None,
+    }
 }
 
 #[inline]
@@ -48,32 +40,39 @@ impl<'a> Reader<'a> {
     pub fn at_type(&self) -> bool {
         let word = self.peek_word();
         matches!(self.peek(), b'(' | b'!')
-            || constant_type(word).is_some()
+            || named_type(word).is_some()
             || is_container(word)
             || int_type_parts(word).is_some()
     }
 
     /// Consumes a type.
     pub fn ty(&mut self) -> Result<Type> {
-        let word = self.peek_word();
-        match constant_type(word) {
-            Some(ty) => {
-                self.skip(word);
-                Ok(ty)
-            }
-            None => self.interned_type(word),
+        match self.peek() {
+            b'i' if self.eat_keyword("index") => Ok(Type::INDEX),
+            b'i' if self.eat_keyword("i32") => Ok(Type::I32),
+            b'i' if self.eat_keyword("i64") => Ok(Type::I64),
+            b'f' if self.eat_keyword("f32") => Ok(Type::F32),
+            b'f' if self.eat_keyword("f64") => Ok(Type::F64),
+            _ => self.rarer_type(),
         }
     }
 
     #[inline(never)]
-    fn interned_type(&mut self, word: &[u8]) -> Result<Type> {
+    fn rarer_type(&mut self) -> Result<Type> {
+        let word = self.peek_word();
         match self.peek() {
             _ if is_container(word) => {
                 self.memoized(self.offset + word.len(), Self::container).map(TypeOrAttr::unwrap_type)
             }
             b'!' => self.alias_or_dialect_symbol().map(TypeOrAttr::unwrap_type),
             b'(' => self.composite(Self::function_type),
-            _ => self.int_type(word),
+            _ => match named_type(word) {
+                Some(ty) => {
+                    self.skip(word);
+                    Ok(ty)
+                }
+                None => self.int_type(word),
+            },
         }
     }
 

@@ -49,13 +49,14 @@ impl Binary {
             Ok(shift) => significand.ilog2() + 1 + shift,
             Err(_) => match times_power_of_five(significand, exponent.unsigned_abs()) {
                 Some(expansion) => expansion.ilog2() + 1,
-                None => (BigUint::from(5u8).pow(exponent.unsigned_abs()) * significand).bits() as u32,
+                None => bits_of_large_product(significand, exponent.unsigned_abs()),
             },
         };
         Self { significand, exponent, expansion_bits }
     }
 
     /// The whole part of `self / 10^place`, which must fit.
+    #[inline]
     fn digits_from(self, place: i32) -> u128 {
         let twos = self.exponent - place;
         if place <= 0
@@ -64,12 +65,18 @@ impl Binary {
         {
             return product >> -twos;
         }
+        self.digits_from_big(place, twos)
+    }
+
+    #[inline(never)]
+    fn digits_from_big(self, place: i32, twos: i32) -> u128 {
         let fives = BigUint::from(5u8).pow(place.unsigned_abs());
         let scaled = BigUint::from(self.significand) << twos.max(0);
         let scaled = if place < 0 { scaled * fives } else { scaled / fives };
         u128::try_from(scaled >> (-twos).max(0)).expect("at most 38 digits are kept")
     }
 
+    #[inline(always)]
     fn to_decimal(self, precision: u32) -> Decimal {
         let (bits, digits) = BITS_PER_DIGITS;
         let surplus_bits = self.expansion_bits.saturating_sub((precision * bits).div_ceil(digits));
@@ -94,6 +101,18 @@ impl Binary {
 #[inline]
 fn times_power_of_five(value: u128, exponent: u32) -> Option<u128> {
     POWERS_OF_FIVE.get(exponent as usize)?.checked_mul(value)
+}
+
+/// The bit length of `value * 5^exponent`.
+#[inline(never)]
+fn bits_of_large_product(value: u128, exponent: u32) -> u32 {
+    // Far more than the error of the logarithms, even for the exponents of `f128`.
+    const MARGIN: f64 = 1e-6;
+    let log = (value as f64).log2() + f64::from(exponent) * 5f64.log2();
+    if (log - MARGIN) as u32 == (log + MARGIN) as u32 {
+        return log as u32 + 1;
+    }
+    (BigUint::from(5u8).pow(exponent) * value).bits() as u32
 }
 
 /// Dividing a `u128` is a slow call, and few numbers need it.
