@@ -25,6 +25,7 @@ fn normal_text_is_kept() {
         "dense_resource<\"a b\"> : tensor<?xi8>",
         "sparse<[[0, 1], [2, 0]], [5, 6]> : tensor<3x2xi16>",
         "sparse<> : tensor<3xf32>",
+        "loc(callsite(#other.place<3> at unknown))",
         "loc(callsite(\"f\"(\"a.c\":1:2 to :9) at fused<\"inlined\">[\"b.c\":3:4 to 5:6, \"g\"]))",
         "[#other<\"x\">, #other.a<(i32) -> [{\"}\"}]> : i32, !other<a b>]",
     ] {

@@ -1,7 +1,7 @@
 //! Location attributes.
 
 use super::Reader;
-use crate::{Attribute, LocationKind, Result};
+use crate::{AttrKind, Attribute, LocationKind, Result};
 
 impl Reader<'_> {
     pub(super) fn location_attribute(&mut self) -> Result<Attribute> {
@@ -27,7 +27,8 @@ impl Reader<'_> {
     fn location_alias(&mut self) -> Result<Attribute> {
         let start = self.offset;
         let attr = self.alias_or_dialect_symbol()?.unwrap_attr();
-        if attr.as_location(self.cx).is_some() {
+        // A dialect that we do not know may have locations of its own.
+        if matches!(attr.kind(self.cx), AttrKind::Location(_) | AttrKind::Opaque { .. }) {
             return Ok(attr);
         }
         Err(self.error_at(start, format_args!("expected location attribute, but got {}", attr.display(self.cx))))

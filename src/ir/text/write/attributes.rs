@@ -107,7 +107,15 @@ impl Writer<'_> {
     /// Appends a location by its alias, or else without `loc(...)` around it.
     pub(super) fn nested_location(&mut self, location: Attribute) {
         if !self.alias(location.into()) {
-            self.spell_location(location.as_location(self.cx).expect("a location must be a location attribute"));
+            self.location_body(location);
+        }
+    }
+
+    /// Appends what stands inside `loc(...)`, which may be an attribute of a dialect.
+    pub(super) fn location_body(&mut self, location: Attribute) {
+        match location.as_location(self.cx) {
+            Some(builtin) => self.spell_location(builtin),
+            None => self.attr_without_type(location),
         }
     }
 

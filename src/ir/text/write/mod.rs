@@ -212,7 +212,8 @@ impl<'a> Writer<'a> {
     /// Appends the `loc(...)` of a block argument, whose outermost location is written out.
     pub fn location_inline(&mut self, location: Attribute) {
         if !self.record(location.into(), false) {
-            self.spell_attr(location, Elide::Never);
+            self.str("loc");
+            self.list(*b"()", [location], Self::location_body);
         }
     }
 
