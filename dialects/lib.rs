@@ -3,6 +3,8 @@
 //! Each op is a typed view such as [`arith::AddI`], with a builder function named after it such as [`arith::addi`].
 
 pub mod arith;
+pub mod complex;
+pub mod dlti;
 pub mod func;
 pub mod scf;
 pub mod test;
@@ -14,6 +16,8 @@ pub use oxlir_ir::builtin;
 pub fn registry() -> Registry {
     let mut registry = Registry::default();
     registry.add(&arith::DIALECT);
+    registry.add(&complex::DIALECT);
+    registry.add(&dlti::DIALECT);
     registry.add(&func::DIALECT);
     registry.add(&scf::DIALECT);
     registry.add(&test::DIALECT);

@@ -26,7 +26,7 @@ macro_rules! test_ops {
         $(#[$doc])*
         ///
         /// ```mlir
-        #[doc = concat!("%0 = \"", $name, "\"() <{size = 4}> ({}) {note} : () -> !test.type<\"any\">")]
+        #[doc = concat!("%0 = \"", $name, "\"() ({}) {note} : () -> i32")]
         /// ```
         #[op($name, traits(Unconstrained), $($option $arguments),*)]
         pub struct $view {

@@ -22,7 +22,10 @@ type_classes! {
 /// Checks that the first operand and the result have one container, and that their elements pass `allowed`.
 fn verify_cast(op: Op, v: &Verifier<'_>, allowed: impl Fn(Type, Type) -> bool) -> Result<()> {
     let (cx, from, to) = (v.cx(), v.ty(v.operands(op)[0]), v.ty(v.result(op)));
-    let one_container = from.shape(cx) == to.shape(cx) && from.as_memref(cx).is_some() == to.as_memref(cx).is_some();
+    let encoding = |ty: Type| ty.as_tensor(cx).and_then(|tensor| tensor.encoding);
+    let one_container = from.shape(cx) == to.shape(cx)
+        && from.as_memref(cx).is_some() == to.as_memref(cx).is_some()
+        && encoding(from) == encoding(to);
     let holds = one_container && allowed(from.element_or_self(cx), to.element_or_self(cx));
     v.require(
         op,

@@ -1,7 +1,7 @@
 //! The loop over threads that share tensors.
 
 use oxlir_ir::classes::{AnyType, Index};
-use oxlir_ir::text::{Mixed, ParsedOp, Parser, Printer};
+use oxlir_ir::text::{ParsedOp, Parser, Printer};
 use oxlir_ir::{
     ArrayAttr, Attribute, Body, Bound, Field, I64ArrayAttr, Induction, LoopLike, Op, Result, Traits, Type, TypedOp,
     Verifier, op, type_classes,
@@ -82,8 +82,10 @@ fn parse_forall<'a>(p: &mut Parser<'a>, op: &mut ParsedOp<'a>) -> Result<()> {
 fn print_forall(op: Forall, body: &Body, p: &mut Printer<'_>) {
     let (variables, shared) = entry_arguments(body, op.body(body)).split_at(op.static_lower(body).len());
     print_tuple(p, " ", variables);
-    let normal =
-        op.static_lower(body).iter().all(|&lower| lower == 0) && op.static_steps(body).iter().all(|&step| step == 1);
+    let all_are = |(_, _, values, numbers), wanted| {
+        body.index_list(op, values, numbers).all(|entry| Bound::from(entry).as_constant(body) == Some(wanted))
+    };
+    let normal = all_are(LISTS[0], 0) && all_are(LISTS[2], 1);
     for &(_, before, values, numbers) in if normal { &LISTS[1..2] } else { &LISTS[..] } {
         p.str(if normal { " in " } else { before });
         p.index_list(*b"()", body.index_list(op, values, numbers));
@@ -112,12 +114,8 @@ struct ForallLoop;
 
 impl LoopLike for ForallLoop {
     fn inductions(&self, body: &Body, op: Op) -> SmallVec<[Induction; 1]> {
-        let [lower, upper, steps] = LISTS.map(|(.., values, numbers)| {
-            body.index_list(op, values, numbers).map(|entry| match entry {
-                Mixed::Static(number) => Bound::Constant(number),
-                Mixed::Dynamic(value) => Bound::Value(value),
-            })
-        });
+        let [lower, upper, steps] =
+            LISTS.map(|(.., values, numbers)| body.index_list(op, values, numbers).map(Bound::from));
         let dimensions =
             entry_arguments(body, Forall::from_op_unchecked(op).body(body)).iter().zip(lower).zip(upper).zip(steps);
         dimensions

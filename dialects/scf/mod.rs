@@ -80,7 +80,8 @@ pub fn parse_carried<'a>(
     arguments: &mut Vec<Argument<'a>>,
     inits: &mut Vec<OperandName<'a>>,
 ) -> Result<Vec<Type>> {
-    let (offset, first, mut types) = (p.offset(), arguments.len(), Vec::new());
+    let offset = arguments.first().map_or(p.offset(), |variable| variable.name.offset as usize);
+    let (first, mut types) = (arguments.len(), Vec::new());
     p.assignments(arguments, inits)?;
     p.expect_str("->")?;
     p.result_types(&mut types)?;

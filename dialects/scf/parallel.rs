@@ -82,7 +82,8 @@ fn verify_parallel(op: Parallel, v: &Verifier<'_>) -> Result<()> {
         steps.iter().all(|&step| v.const_int(step).is_none_or(|step| step > 0)),
         "constant step operand must be positive",
     )?;
-    let one_each = [op.lower(v), op.upper(v), variables].iter().all(|list| list.len() == steps.len());
+    // MLIR ignores bounds beyond the last step.
+    let one_each = variables.len() == steps.len() && op.lower(v).len().min(op.upper(v).len()) >= steps.len();
     v.require(op, one_each, "expects one induction variable, lower bound and upper bound for each step")?;
     v.require(
         op,

@@ -159,6 +159,7 @@ fn wrapper_items(ident: &Ident, name: &LitStr, int_type: &TokenStream) -> TokenS
         static WRAPPER: oxlir_ir::ParamDef = oxlir_ir::ParamDef {
             name: #name,
             is_type: false,
+                    self_type: None,
             params: &[<oxlir_ir::#class as oxlir_ir::AttrClass>::DEF],
             syntax: oxlir_ir::ParamSyntax::Hooks {
                 parse: |reader| ENUM.parse(reader).map(|attr| Some(attr.into())),

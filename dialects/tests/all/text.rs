@@ -103,6 +103,28 @@ fn unknown_ops_survive_whole() {
 }
 
 #[test]
+fn properties_of_unknown_ops_ask_for_no_alias_and_local_scope_loses_none() {
+    let module = parse(
+        "#kept = 1 : i8\n\"t.a\"() <{m = affine_map<() -> (1)>}> {n = affine_map<() -> (2)>, o = #t.o<#kept>} : () -> ()",
+    );
+    expect![[r##"
+        #kept = 1 : i8
+        #map = affine_map<() -> (2)>
+        module {
+          "t.a"() <{m = affine_map<() -> (1)>}> {n = #map, o = #t.o<#kept>} : () -> ()
+        }
+    "##]]
+    .assert_eq(&module.to_string());
+    expect![[r##"
+        #kept = 1 : i8
+        module {
+          "t.a"() <{m = affine_map<() -> (1)>}> {n = affine_map<() -> (2)>, o = #t.o<#kept>} : () -> ()
+        }
+    "##]]
+    .assert_eq(&module.to_text(PrintOptions { local_scope: true, ..PrintOptions::default() }));
+}
+
+#[test]
 fn locations_are_kept_even_when_their_aliases_come_last() {
     let text = "func.func @f(%x: i32 loc(#late)) {\n  return loc(fused[#early, \"name\"])\n}\n#late = loc(\"b.c\":3:4)";
     let module = parse(&format!("#early = loc(\"a.c\":1:2)\n{text}"));
@@ -120,6 +142,19 @@ fn locations_are_kept_even_when_their_aliases_come_last() {
         #loc5 = loc(fused[#loc3, #loc4])
     "##]]
     .assert_eq(&module.to_text(PrintOptions { debug_info: true, ..PrintOptions::default() }));
+}
+
+#[rstest]
+#[case("#complex.number<:f16 3.0, -4.5>", "#complex.number<:f16 3.000000e+00, -4.500000e+00> : complex<f16>")]
+#[case("#dlti.dl_spec<#dlti.dl_entry<i8, 1>,\n\"k\" = 2.5>", "#dlti.dl_spec<i8 = 1 : i64, \"k\" = 2.500000e+00 : f64>")]
+#[case(
+    "#dlti.function_pointer_alignment<32, function_dependent = true>",
+    "#dlti.function_pointer_alignment<32, function_dependent = true>"
+)]
+#[case("-0.0 : f8E8M0FNU", "5.877470e-39 : f8E8M0FNU")]
+fn attributes_print_in_their_canonical_form(#[case] text: &str, #[case] expected: &str) {
+    let module = parse(&format!("module attributes {{t.a = {text}}} {{}}"));
+    assert_eq!(module.root().attribute("t.a").unwrap().display(module.cx()).to_string(), expected);
 }
 
 fn with_names(text: &str) -> Module {

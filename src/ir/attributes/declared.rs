@@ -16,6 +16,8 @@ pub struct ParamDef {
     pub is_type: bool,
     /// The class of each parameter.
     pub params: &'static [AttrClassDef],
+    /// For an attribute that has a type, the parameter that holds it: the field called `self_type`.
+    pub self_type: Option<usize>,
     /// The text after the name.
     pub syntax: ParamSyntax,
     /// Checks what has been read.

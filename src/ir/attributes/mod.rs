@@ -236,7 +236,10 @@ impl Attribute {
     /// The type of a number, of elements, of a string or of an opaque attribute. The last two default to `none`.
     #[inline]
     pub fn ty(self, cx: &Context) -> Option<Type> {
-        self.kind(cx).ty()
+        match self.kind(cx) {
+            AttrKind::Dialect { def, params } => params[def.self_type?]?.as_type(cx),
+            kind => kind.ty(),
+        }
     }
 
     /// The value of `true` or `false`.

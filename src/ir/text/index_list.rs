@@ -27,6 +27,15 @@ impl From<Value> for Mixed {
     }
 }
 
+impl From<Mixed> for crate::Bound {
+    fn from(entry: Mixed) -> Self {
+        match entry {
+            Mixed::Static(number) => Self::Constant(number),
+            Mixed::Dynamic(value) => Self::Value(value),
+        }
+    }
+}
+
 impl Mixed {
     /// Merges the two halves of a list.
     pub fn join<'a>(values: &'a [Value], numbers: &'a [i64]) -> impl Iterator<Item = Self> + 'a {

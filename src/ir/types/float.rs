@@ -205,6 +205,7 @@ impl FloatFormat {
     fn encode(self, (negative, magnitude): (bool, Magnitude)) -> u128 {
         let encoding = self.encoding();
         let (largest, sign_bit) = (encoding.largest(), 1 << encoding.sign_position());
+        let is_zero = matches!(magnitude, Magnitude::Finite { significand: 0, .. });
         let fields = match magnitude {
             Magnitude::Finite { significand, exponent } => encoding.round(significand, exponent).min(largest + 1),
             Magnitude::Infinite | Magnitude::Nan => largest + 1,
@@ -213,7 +214,7 @@ impl FloatFormat {
             Specials::Ieee | Specials::X87 if magnitude == Magnitude::Nan => fields | 1 << (encoding.fraction_bits - 1),
             Specials::NegativeZeroNan if fields > largest => return sign_bit,
             Specials::NegativeZeroNan if fields == 0 => return 0,
-            Specials::ExponentOnly => return if negative { largest + 1 } else { fields },
+            Specials::ExponentOnly => return if negative && !is_zero { largest + 1 } else { fields },
             Specials::Finite => fields.min(largest),
             _ => fields,
         };

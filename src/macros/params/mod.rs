@@ -119,8 +119,8 @@ fn syntax(options: &Options, fields: &[Field], handle: &TokenStream, view: &Toke
             Ok(quote!(oxlir_ir::ParamSyntax::Format(#elements)))
         }
         (None, Some(parse), Some(print)) => Ok(quote!(oxlir_ir::ParamSyntax::Hooks {
-            parse: |reader| #parse(reader).map(|value: Option<#handle>| value.map(Into::into)),
-            print: |writer, value| #print(writer, #view),
+            parse: |reader| (#parse)(reader).map(|value: Option<#handle>| value.map(Into::into)),
+            print: |writer, value| (#print)(writer, #view),
         })),
         _ => Err(Error::new(options.name.span(), "give either `format`, or both `parse` and `print`")),
     }
@@ -177,6 +177,8 @@ pub fn expand(arguments: TokenStream, item: TokenStream, is_type: bool) -> Resul
     let verify = options.verify.as_ref().map_or(quote!(None), |verify| quote!(Some(|cx, value| #verify(cx, #view))));
     let (classes, stored) = (fields.iter().map(Field::class), fields.iter().map(Field::stored));
     let (names, value_types) = (fields.iter().map(|field| &field.ident), fields.iter().map(Field::value_type));
+    let self_type =
+        fields.iter().position(|field| field.ident == "self_type").map_or(quote!(None), |index| quote!(Some(#index)));
     let accessors = fields.iter().enumerate().map(|(index, field)| field.accessor(index));
     Ok(quote! {
         #(#attrs)*
@@ -191,6 +193,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream, is_type: bool) -> Resul
                     name: #name,
                     is_type: #is_type,
                     params: &[#(#classes::DEF),*],
+                    self_type: #self_type,
                     syntax: #syntax,
                     verify: #verify,
                 };

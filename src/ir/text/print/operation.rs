@@ -80,8 +80,8 @@ impl Printer<'_> {
     fn mention_attributes(&mut self, op: Op, def: &OpDef) {
         let body = self.body;
         if def.traits.contains(Traits::UNCONSTRAINED) {
-            body.properties(op)[OpDef::FREE_SLOT].into_iter().for_each(|properties| self.attr(properties));
             self.entries("", body.attributes(op));
+            body.properties(op)[OpDef::FREE_SLOT].into_iter().for_each(|properties| self.attr_in_place(properties));
         } else if body.attributes(op).is_empty() {
             body.properties(op).iter().flatten().for_each(|&value| self.attr(value));
         } else {

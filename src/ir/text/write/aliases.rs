@@ -3,7 +3,7 @@
 //! Names and numbers inside opaque text are kept, and generated ones steer around them. A kept one changes only if
 //! another source uses it for something else.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::{AttrKind, Attribute, Context, DistinctId, OpaqueReference, TypeOrAttr};
@@ -13,8 +13,18 @@ type Name = Box<[u8]>;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Mention {
     pub value: TypeOrAttr,
-    /// Whether its definition may come after the module.
-    pub deferrable: bool,
+    pub role: Role,
+}
+
+/// What a mention asks for, weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Role {
+    /// No alias, as in the properties of an unknown op.
+    InPlace,
+    /// An alias whose definition may come after the module.
+    Deferrable,
+    /// An alias that is defined before the module.
+    Leading,
 }
 
 /// The types and attributes that a dry run has met, in order.
@@ -50,8 +60,10 @@ pub struct Aliases {
 /// Everything inside the mentions that depends on the file.
 #[derive(Default)]
 struct Survey<'a> {
-    /// Outermost first, and whether only deferrable locations hold it.
-    values: IndexMap<TypeOrAttr, bool, FxBuildHasher>,
+    /// The strongest role of each.
+    roles: FxHashMap<TypeOrAttr, Role>,
+    /// Those that may get an alias, outermost first.
+    aliasable: Vec<TypeOrAttr>,
     kept_names: IndexSet<(&'a [u8], TypeOrAttr), FxBuildHasher>,
     kept_numbers: IndexSet<DistinctId, FxBuildHasher>,
 }
@@ -60,23 +72,25 @@ impl<'a> Survey<'a> {
     /// Needs no recursion, since chains of aliases in opaque text have no limit.
     fn add(&mut self, cx: &'a Context, mention: Mention, pending: &mut Vec<Mention>) {
         pending.push(mention);
-        while let Some(Mention { value, deferrable }) = pending.pop() {
-            if !value.summary(cx).file_dependent || self.values.get(&value).is_some_and(|&was| !was || deferrable) {
+        while let Some(Mention { value, role }) = pending.pop() {
+            if !value.summary(cx).file_dependent || self.roles.get(&value).is_some_and(|&was| was >= role) {
                 continue;
             }
-            self.values.insert(value, deferrable);
+            if self.roles.insert(value, role).is_none_or(|was| was == Role::InPlace) && role != Role::InPlace {
+                self.aliasable.push(value);
+            }
             let first_child = pending.len();
             for (text, reference) in value.opaque_references(cx) {
                 match reference {
                     OpaqueReference::Alias(value) => {
                         self.kept_names.insert((text, value));
-                        pending.push(Mention { value, deferrable: false });
+                        pending.push(Mention { value, role: Role::Leading });
                     }
                     OpaqueReference::Distinct(id) => drop(self.kept_numbers.insert(id)),
                     OpaqueReference::Resource(_) => {}
                 }
             }
-            value.for_each_child(cx, |value| pending.push(Mention { value, deferrable }));
+            value.for_each_child(cx, |value| pending.push(Mention { value, role }));
             pending[first_child..].reverse();
         }
     }
@@ -109,31 +123,30 @@ impl Namer<'_> {
 impl Aliases {
     /// Names and numbers what the dry runs have met, taken in the order of the text.
     ///
-    /// With `local_scope`, nothing gets an alias.
+    /// With `local_scope`, only the aliases that opaque text uses are defined.
     pub fn assign(cx: &Context, mentions: impl IntoIterator<Item = Mentions>, local_scope: bool) -> Aliases {
         let mentions: Vec<Mention> = mentions.into_iter().flat_map(|mentions| mentions.0).collect();
         let (mut survey, mut pending) = (Survey::default(), Vec::new());
         mentions.iter().for_each(|&mention| survey.add(cx, mention, &mut pending));
         let mut aliases = Aliases::default();
-        if !local_scope {
-            aliases.define(cx, &survey);
-        }
-        if survey.values.keys().any(|&value| needs_numbering(cx, value)) {
+        aliases.define(cx, &survey, local_scope);
+        if survey.roles.keys().any(|&value| needs_numbering(cx, value)) {
             aliases.number(cx, &survey, &mentions);
         }
         aliases
     }
 
-    fn define(&mut self, cx: &Context, survey: &Survey) {
+    fn define(&mut self, cx: &Context, survey: &Survey, local_scope: bool) {
         let mut namer = Namer::default();
         for &(name, value) in &survey.kept_names {
             namer.kept.entry((value.sigil(), name)).or_insert(value);
         }
         let has_kept_name: FxHashSet<_> = survey.kept_names.iter().map(|&(_, value)| value).collect();
         let kept = survey.kept_names.iter().map(|&(name, value)| (name, value, None));
-        let generated = survey.values.iter().filter(|(value, _)| !has_kept_name.contains(value));
-        let generated =
-            generated.filter_map(|(&value, &deferred)| Some((value.alias_stem(cx)?.as_bytes(), value, Some(deferred))));
+        let generated = survey.aliasable.iter().filter(|value| !local_scope && !has_kept_name.contains(value));
+        let generated = generated.filter_map(|&value| {
+            Some((value.alias_stem(cx)?.as_bytes(), value, Some(survey.roles[&value] == Role::Deferrable)))
+        });
 
         let mut wanted: Vec<_> = kept.chain(generated).collect();
         wanted.sort_by_cached_key(|&(stem, value, _)| {
@@ -149,7 +162,7 @@ impl Aliases {
                     name
                 }
             };
-            if value.alias_stem(cx).is_some() {
+            if !local_scope && value.alias_stem(cx).is_some() {
                 self.printed_by.entry(value).or_insert(self.definitions.len());
             }
             self.definitions.push(Definition { name, value, deferred: deferred == Some(true) });
@@ -169,7 +182,7 @@ impl Aliases {
         let mut pending: Vec<_> = defined(false).chain(in_module).chain(defined(true)).rev().collect();
         let mut seen = FxHashSet::default();
         while let Some(value) = pending.pop() {
-            if !survey.values.contains_key(&value) || !seen.insert(value) {
+            if !survey.roles.contains_key(&value) || !seen.insert(value) {
                 continue;
             }
             for reference in own_references(cx, value) {

@@ -72,7 +72,7 @@ impl Writer<'_> {
         }
         let is_elided =
             |ty| ty == Type::NONE || elide == Elide::Always || elide == Elide::Default && ty == implied_type;
-        if let Some(ty) = kind.ty().filter(|&ty| !is_elided(ty)) {
+        if let Some(ty) = attr.ty(self.cx).filter(|&ty| !is_elided(ty)) {
             self.str(" : ");
             self.ty(ty);
         }

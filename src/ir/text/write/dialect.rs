@@ -1,6 +1,6 @@
 //! The types and attributes of dialects.
 
-use super::Writer;
+use super::{Role, Writer};
 use crate::text::chars;
 use crate::{Attribute, Opaque, OpaqueReference, ParamDef, ParamElement, ParamSyntax, TypeOrAttr};
 
@@ -40,7 +40,7 @@ impl Writer<'_> {
         let value = value.into();
         let (def, params) = value.declared(self.cx).expect("only a declared type or attribute has parameters");
         match def.syntax {
-            _ if self.record(value, false) => {}
+            _ if self.record(value, Role::Leading) => {}
             ParamSyntax::Hooks { print, .. } => print(self, value),
             ParamSyntax::Format(format) => self.param_elements(def, format, params, &mut "<"),
         }

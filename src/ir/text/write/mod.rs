@@ -15,8 +15,8 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use aliases::Mention;
 pub use aliases::{Aliases, Mentions};
+use aliases::{Mention, Role};
 use attributes::Elide;
 
 use crate::text::chars;
@@ -185,6 +185,13 @@ impl<'a> Writer<'a> {
         self.value(attr.into(), Elide::Never);
     }
 
+    /// Appends an attribute whose parts get no aliases on its account, unless opaque text needs them.
+    pub(crate) fn attr_in_place(&mut self, attr: Attribute) {
+        if !self.record(attr.into(), Role::InPlace) {
+            self.attr(attr);
+        }
+    }
+
     /// Appends an attribute without its `: type`.
     #[inline]
     pub fn attr_without_type(&mut self, attr: Attribute) {
@@ -202,7 +209,7 @@ impl<'a> Writer<'a> {
 
     /// Appends the `loc(...)` of an op. Its alias may be defined after the module.
     pub fn location(&mut self, location: Attribute) {
-        if !self.record(location.into(), true) {
+        if !self.record(location.into(), Role::Deferrable) {
             self.str("loc(");
             self.nested_location(location);
             self.byte(b')');
@@ -211,7 +218,7 @@ impl<'a> Writer<'a> {
 
     /// Appends the `loc(...)` of a block argument, whose outermost location is written out.
     pub fn location_inline(&mut self, location: Attribute) {
-        if !self.record(location.into(), false) {
+        if !self.record(location.into(), Role::Leading) {
             self.str("loc");
             self.list(*b"()", [location], Self::location_body);
         }
@@ -223,16 +230,16 @@ impl<'a> Writer<'a> {
 
     /// Notes `value` if this is a dry run, and tells whether it is.
     #[inline]
-    fn record(&mut self, value: TypeOrAttr, deferrable: bool) -> bool {
+    fn record(&mut self, value: TypeOrAttr, role: Role) -> bool {
         let Some(mentions) = &mut self.mentions else { return false };
         if value.summary(self.cx).file_dependent {
-            mentions.add(Mention { value, deferrable });
+            mentions.add(Mention { value, role });
         }
         true
     }
 
     fn value(&mut self, value: TypeOrAttr, elide: Elide) {
-        if self.record(value, false) {
+        if self.record(value, Role::Leading) {
             return;
         }
         match self.cache.get(&(value, elide)) {
