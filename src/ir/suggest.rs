@@ -10,5 +10,9 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 
 /// The end of an error message that offers the [`nearest`] candidate, or nothing.
 pub fn hint<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(word, candidates).map(|name| format!("; did you mean '{name}'?")).unwrap_or_default()
+    offer(nearest(word, candidates))
+}
+
+pub(crate) fn offer(name: Option<&str>) -> String {
+    name.map(|name| format!("; did you mean '{name}'?")).unwrap_or_default()
 }

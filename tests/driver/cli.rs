@@ -151,6 +151,7 @@ fn parts_are_independent_and_keep_their_lines() {
     );
     let run = opt(&["--split-input-file=//cut", "--output-split-marker=//next"], "//cut\n");
     assert_eq!(run.out, format!("{EMPTY_MODULE}//next\n{EMPTY_MODULE}"));
+    assert_eq!(opt(&["--split-input-file"], "\n// -----").out, EMPTY_MODULE);
 }
 
 #[rstest]

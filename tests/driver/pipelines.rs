@@ -233,5 +233,6 @@ fn dumps_come_function_by_function() {
         "func.func"() <{function_type = () -> (), sym_name = "b77", sym_visibility = "private"}> ({
         }) : () -> ()
 
-    "#]].assert_eq(&String::from_utf8(out).unwrap());
+    "#]]
+    .assert_eq(&String::from_utf8(out).unwrap());
 }

@@ -32,7 +32,8 @@ pub(super) fn split(cx: &Context, id: SourceId, marker: &str) -> (Vec<Part>, Vec
         if found < start {
             continue;
         }
-        if whole.bytes()[found..].starts_with(marker) {
+        // As in MLIR, a marker with nothing at all after it starts no part.
+        if whole.bytes()[found..].strip_prefix(marker).is_some_and(|rest| !rest.is_empty()) {
             parts.push(part(start, found));
             start = found + marker.len();
         } else {

@@ -141,7 +141,7 @@ impl<'a> Parser<'a> {
         let names = || self.cx().registry().dialects().flat_map(|dialect| dialect.ops).map(|def| def.name);
         let unprefixed = || names().find(|name| name.split_once('.').is_some_and(|(_, rest)| rest == word));
         let found = unprefixed().or_else(|| suggest::nearest(word, names()));
-        found.map(|name| format!("; did you mean '{name}'?")).unwrap_or_default()
+        suggest::offer(found)
     }
 
     #[cold]
