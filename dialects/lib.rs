@@ -6,6 +6,7 @@ pub mod arith;
 pub mod complex;
 pub mod dlti;
 pub mod func;
+pub mod memref;
 pub mod scf;
 pub mod test;
 
@@ -19,6 +20,7 @@ pub fn registry() -> Registry {
     registry.add(&complex::DIALECT);
     registry.add(&dlti::DIALECT);
     registry.add(&func::DIALECT);
+    registry.add(&memref::DIALECT);
     registry.add(&scf::DIALECT);
     registry.add(&test::DIALECT);
     registry

@@ -103,7 +103,7 @@ pub fn print_carried(p: &mut Printer<'_>, keyword: &str, arguments: &[Value], in
 }
 
 /// Writes ` -> (types)`, unless there are no values.
-fn print_result_list(p: &mut Printer<'_>, values: &[Value]) {
+pub fn print_result_list(p: &mut Printer<'_>, values: &[Value]) {
     if !values.is_empty() {
         p.str(" -> (");
         p.types_of(values);
