@@ -4,6 +4,7 @@
 //! all else is found right: it is often only a symptom.
 
 mod declared;
+mod memo;
 
 use std::fmt::Display;
 use std::ops::Deref;
@@ -13,6 +14,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 pub use self::declared::compatible_shapes;
+use self::memo::Memos;
 use crate::{
     Attribute, Block, Body, Diagnostic, DominatorTree, MAX_REGION_DEPTH, Op, OpRef, Region, Result, SymbolTable,
     Traits, Type, Value, ValueOwner, parallel, with_stack,
@@ -74,8 +76,15 @@ impl Reverifier {
     pub fn verify(&mut self, op: OpRef<'_>) -> Result<()> {
         let owner = op.parent().and_then(OpRef::nearest_symbol_table);
         let symbols = owner.map(|owner| (owner, self.symbols(owner)));
-        let mut verifier =
-            Verifier { at: op, symbols, path: SmallVec::new(), isolation: None, level: 0, postponed: None };
+        let mut verifier = Verifier {
+            at: op,
+            symbols,
+            path: SmallVec::new(),
+            isolation: None,
+            level: 0,
+            postponed: None,
+            memos: Memos::default(),
+        };
         verifier.op(op.id)?;
         verifier.postponed.map_or(Ok(()), Err)
     }
@@ -103,6 +112,7 @@ pub struct Verifier<'a> {
     isolation: Option<(Op, usize)>,
     level: usize,
     postponed: Option<Diagnostic>,
+    memos: Memos,
 }
 
 /// Where the walk stands in one region.
@@ -130,6 +140,12 @@ impl<'a> Verifier<'a> {
     #[inline]
     pub fn op_ref(&self, op: impl Into<Op>) -> OpRef<'a> {
         self.at.to(op.into())
+    }
+
+    /// Runs `consult` on a `T` that the hooks of this body share, so that they need not find the same facts again. It
+    /// may start empty at any time.
+    pub fn memo<T: Default + Send + 'static, R>(&self, consult: impl FnOnce(&mut T) -> R) -> R {
+        self.memos.with(consult)
     }
 
     /// The op that `reference` names, or an error at `user` if there is none. `None` means that it cannot be known,
@@ -168,7 +184,8 @@ impl<'a> Verifier<'a> {
         } else {
             (traits.contains(Traits::UNCONSTRAINED) && regions.len() == 1).then(|| self.symbols.take())
         };
-        let outer_path = (!std::ptr::eq(body, owner.body)).then(|| std::mem::take(&mut self.path));
+        let outer_path = (!std::ptr::eq(body, owner.body))
+            .then(|| (std::mem::take(&mut self.path), std::mem::take(&mut self.memos)));
         let outer_isolation = self.isolation;
         if traits.contains(Traits::ISOLATED_FROM_ABOVE) {
             self.isolation = outer_path.is_none().then_some((owner.id, self.path.len()));
@@ -176,8 +193,8 @@ impl<'a> Verifier<'a> {
         (self.at, self.level) = (owner.child(owner.id), self.level + 1);
         regions.iter().try_for_each(|&region| self.region(owner, region))?;
         (self.at, self.level, self.isolation) = (owner, self.level - 1, outer_isolation);
-        if let Some(path) = outer_path {
-            self.path = path;
+        if let Some(outer) = outer_path {
+            (self.path, self.memos) = outer;
         }
         if let Some(symbols) = outer_symbols {
             self.symbols = symbols;

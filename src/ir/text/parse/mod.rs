@@ -90,25 +90,7 @@ impl DerefMut for Parser<'_> {
     }
 }
 
-impl<'a> Parser<'a> {
-    fn new(reader: Reader<'a>, options: ParseOptions, body: Body) -> Self {
-        Self {
-            scope: Scope::new(reader.text().len()),
-            spare_scope: Scope::new(reader.text().len()),
-            reader,
-            options,
-            body: Box::new(body),
-            region: None,
-            depth: 0,
-            default_dialect: "builtin",
-            kind_indices: FxHashMap::default(),
-            kinds: Vec::new(),
-            spare_ops: Vec::new(),
-            deferred: None,
-            late_locations: Vec::new(),
-        }
-    }
-
+impl<'a> Reader<'a> {
     /// `%name` or `%name#1`.
     #[inline]
     pub fn operand(&mut self) -> Result<OperandName<'a>> {
@@ -129,6 +111,26 @@ impl<'a> Parser<'a> {
             return Err(self.expected("SSA operand"));
         }
         Ok(OperandName { offset: self.offset() as u32, name: self.sigil_name(b'%')?, number: 0 })
+    }
+}
+
+impl<'a> Parser<'a> {
+    fn new(reader: Reader<'a>, options: ParseOptions, body: Body) -> Self {
+        Self {
+            scope: Scope::new(reader.text().len()),
+            spare_scope: Scope::new(reader.text().len()),
+            reader,
+            options,
+            body: Box::new(body),
+            region: None,
+            depth: 0,
+            default_dialect: "builtin",
+            kind_indices: FxHashMap::default(),
+            kinds: Vec::new(),
+            spare_ops: Vec::new(),
+            deferred: None,
+            late_locations: Vec::new(),
+        }
     }
 
     /// Any number of operands, separated by commas.

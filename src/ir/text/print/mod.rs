@@ -14,7 +14,7 @@ use self::names::Names;
 pub use self::names::ResultNames;
 pub use self::region::RegionStyle;
 use crate::text::{Mentions, Writer};
-use crate::{Attribute, Block, Body, Field, Location, NamedAttr, Op, Region, Type, Value};
+use crate::{AffineExpr, Attribute, Block, Body, Field, Location, NamedAttr, Op, Region, Type, Value};
 
 /// How to write text.
 #[derive(Clone, Copy, Debug, Default)]
@@ -83,6 +83,16 @@ impl<'a> Printer<'a> {
         self.separated(values, |p, &value| p.value(value));
     }
 
+    /// An affine expression over values, such as `%i + symbol(%n)`.
+    pub fn affine_expr_of(&mut self, expr: &AffineExpr, dims: &[Value], symbols: &[Value]) {
+        self.writer.affine_expr(expr, &mut |writer, index, is_symbol| {
+            let (open, values, close) = if is_symbol { ("symbol(", symbols, ")") } else { ("", dims, "") };
+            writer.str(open);
+            self.names.write_value(values[index as usize], &mut writer.out);
+            writer.str(close);
+        });
+    }
+
     /// The types of values, separated by commas.
     #[inline]
     pub fn types_of(&mut self, values: &[Value]) {
@@ -134,6 +144,11 @@ impl<'a> Printer<'a> {
         self.str(": ");
         self.writer.ty(self.body.ty(argument));
         self.optional_dictionary(attributes);
+        self.argument_location(argument);
+    }
+
+    /// A space and the location of a block argument, if locations are on.
+    pub fn argument_location(&mut self, argument: Value) {
         if self.options.debug_info {
             self.byte(b' ');
             self.writer.location_inline(self.body.value_location(argument).to_attr(self.body.cx()));
