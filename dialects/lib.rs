@@ -2,6 +2,7 @@
 //!
 //! Each op is a typed view such as [`arith::AddI`], with a builder function named after it such as [`arith::addi`].
 
+pub mod affine;
 pub mod arith;
 pub mod complex;
 pub mod dlti;
@@ -16,6 +17,7 @@ pub use oxlir_ir::builtin;
 /// A registry of all the dialects of this crate.
 pub fn registry() -> Registry {
     let mut registry = Registry::default();
+    registry.add(&affine::DIALECT);
     registry.add(&arith::DIALECT);
     registry.add(&complex::DIALECT);
     registry.add(&dlti::DIALECT);

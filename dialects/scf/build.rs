@@ -33,15 +33,15 @@ fn yielding<R: IntoValues, E>(
     fill_region(b, region, arguments, |arguments| scope(arguments).map(R::into_values), |values| _ = yield_(b, values))
 }
 
-fn types(b: &Builder<'_>, values: &[Value]) -> Vec<Type> {
+pub(crate) fn types(b: &Builder<'_>, values: &[Value]) -> Vec<Type> {
     b.body().types(values).collect()
 }
 
-fn array<const N: usize>(values: &[Value]) -> [Value; N] {
+pub(crate) fn array<const N: usize>(values: &[Value]) -> [Value; N] {
     std::array::from_fn(|index| values[index])
 }
 
-fn add_results(b: &Builder<'_>, op: impl Into<Op>, like: &[Value]) {
+pub(crate) fn add_results(b: &Builder<'_>, op: impl Into<Op>, like: &[Value]) {
     let op = op.into();
     b.edit(|body| like.iter().for_each(|&value| _ = body.append_result(op, body.ty(value))));
 }

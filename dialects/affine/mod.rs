@@ -1,0 +1,88 @@
+//! The `affine` dialect: loops, conditions and memory accesses whose arithmetic is given by affine maps.
+//!
+//! A map takes *dimensions* and then *symbols*. [`Role`] says which values may stand for each.
+
+mod arithmetic;
+mod basis;
+mod build;
+mod conditional;
+mod counter;
+mod dma;
+mod for_loop;
+mod memory;
+mod parallel;
+mod roles;
+mod safety;
+mod syntax;
+
+use oxlir_ir::classes::AnyType;
+use oxlir_ir::{AffineExpr, AffineMap, Dialect, Result, TypedOp, Value, Verifier, op};
+
+pub use self::arithmetic::*;
+pub use self::basis::*;
+pub use self::build::*;
+pub use self::conditional::*;
+pub use self::counter::{Counter, counters};
+pub use self::dma::*;
+pub use self::for_loop::*;
+pub use self::memory::*;
+pub use self::parallel::*;
+pub use self::roles::Role;
+
+/// The dialect.
+#[rustfmt::skip]
+pub static DIALECT: Dialect = Dialect {
+    name: "affine",
+    ops: &[
+        Apply::DEF, Min::DEF, Max::DEF, DelinearizeIndex::DEF, LinearizeIndex::DEF,
+        For::DEF, Parallel::DEF, If::DEF, Yield::DEF,
+        Load::DEF, Store::DEF, VectorLoad::DEF, VectorStore::DEF, Prefetch::DEF, DmaStart::DEF, DmaWait::DEF,
+    ],
+    ..Dialect::EMPTY
+};
+
+/// Affine expressions, with the values that their dimensions and symbols stand for.
+#[derive(Clone, Copy, Debug)]
+pub struct Applied<'a> {
+    /// The expressions.
+    pub results: &'a [AffineExpr],
+    /// The value of each dimension.
+    pub dims: &'a [Value],
+    /// The value of each symbol.
+    pub symbols: &'a [Value],
+}
+
+impl<'a> Applied<'a> {
+    /// The results of `map` at `operands`. Panics if there are fewer operands than dimensions.
+    #[inline]
+    pub fn new(map: &'a AffineMap, operands: &'a [Value]) -> Self {
+        let (dims, symbols) = operands.split_at(map.dims as usize);
+        Self { results: &map.results, dims, symbols }
+    }
+}
+
+/// Ends a region, handing values to the op around it.
+///
+/// ```mlir
+/// func.func @same(%x: f32) -> f32 {
+///   %0 = affine.for %i = 0 to 4 iter_args(%y = %x) -> (f32) {
+///     affine.yield %y : f32
+///   }
+///   return %0 : f32
+/// }
+/// ```
+#[op(
+    "affine.yield",
+    format = "attr-dict ($values^ `:` type($values))?",
+    verify = verify_yield,
+    parents("affine.for", "affine.if", "affine.parallel"),
+    traits(Pure, Terminator)
+)]
+pub struct Yield {
+    values: Operands<AnyType>,
+}
+
+fn verify_yield(op: Yield, v: &Verifier<'_>) -> Result<()> {
+    let results = v.parent_op(op.op()).map_or(&[][..], |parent| v.results(parent));
+    v.require_types(op, ("operand", v.types(op.values(v))), ("parent result", v.types(results)))
+}
