@@ -1,5 +1,6 @@
 //! The `arith` dialect: integer and floating-point arithmetic on scalars, vectors and tensors.
 
+mod arithmetic;
 mod attributes;
 mod cast;
 mod compare;
@@ -9,6 +10,7 @@ mod integer;
 
 use oxlir_ir::{Body, Dialect, Op, Poisonous, TypedOp};
 
+pub use self::arithmetic::Integers;
 pub use self::attributes::*;
 pub use self::cast::*;
 pub use self::compare::*;
@@ -32,6 +34,7 @@ pub static DIALECT: Dialect = Dialect {
         CmpI::DEF, CmpF::DEF, Select::DEF,
     ],
     attributes: &[Overflow::ATTR, FastMath::ATTR],
+    extensions: &[arithmetic::attach],
     ..Dialect::EMPTY
 };
 

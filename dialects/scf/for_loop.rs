@@ -152,6 +152,10 @@ impl LoopLike for ForLoop {
         carried_by_results(body, op, body.regions(op)[0])
     }
 
+    fn can_carry(&self, _: &Body, _: Op) -> bool {
+        true
+    }
+
     fn append_carried(&self, body: &mut Body, op: Op, inits: &[Value]) -> bool {
         append_carried_by_results(body, op, body.regions(op)[0], inits)
     }

@@ -128,6 +128,10 @@ impl LoopLike for WhileLoop {
         values.map(|((&init, &argument), &next)| Carried { init, argument, next, result: None }).collect()
     }
 
+    fn can_carry(&self, _: &Body, _: Op) -> bool {
+        true
+    }
+
     /// Each new value is also passed on by the condition, as the last argument of `after` and the last result.
     fn append_carried(&self, body: &mut Body, op: Op, inits: &[Value]) -> bool {
         body.append_operands(op, inits);

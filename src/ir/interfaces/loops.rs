@@ -76,6 +76,11 @@ pub trait LoopLike: Sync {
         SmallVec::new()
     }
 
+    /// Whether [`LoopLike::append_carried`] would succeed. A model that has that method needs this one too.
+    fn can_carry(&self, _body: &Body, _op: Op) -> bool {
+        false
+    }
+
     /// Carries one more value for each of `inits`, in place, after the existing ones. Each is handed on unchanged until
     /// [`LoopLike::set_next`] says otherwise. Returns `false`, and changes nothing, if this loop cannot.
     fn append_carried(&self, _body: &mut Body, _op: Op, _inits: &[Value]) -> bool {

@@ -4,6 +4,7 @@
 //! names its models in its declaration, `implements(LoopLike = ForLoop)`; another crate adds more with
 //! [`Registry::attach`](crate::Registry::attach). [`Body::interface`] finds either.
 
+mod arithmetic;
 mod control;
 mod effects;
 mod loops;
@@ -12,6 +13,7 @@ mod poison;
 
 use std::any::{Any, TypeId};
 
+pub use self::arithmetic::{Computes, IntegerArithmetic, IntegerBuilder, IntegerFunction, IntegerOp, NoWrap};
 pub use self::control::Branch;
 pub use self::effects::{Effect, EffectKind, MemoryEffects, Speculatable, Speculation};
 pub use self::loops::{Bound, Carried, Induction, LoopLike};
