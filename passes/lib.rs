@@ -1,7 +1,9 @@
 //! Analyses and transforms for oxlir. They use only the public API of `oxlir-ir`, so yours can do all that these do.
 
+pub mod analysis;
 pub mod cse;
 pub mod licm;
+pub mod strength_reduce;
 #[cfg(test)]
 mod testing;
 
@@ -12,5 +14,6 @@ pub fn registry() -> PassRegistry {
     let mut registry = PassRegistry::new();
     registry.add(cse::pass());
     registry.add(licm::pass());
+    registry.add(strength_reduce::pass());
     registry
 }

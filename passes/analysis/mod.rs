@@ -1,0 +1,3 @@
+//! Analyses that transforms share.
+
+pub mod scev;

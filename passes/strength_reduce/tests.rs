@@ -1,0 +1,288 @@
+use expect_test::expect;
+use oxlir_ir::{Module, WalkOrder};
+use rstest::rstest;
+
+use super::{Statistics, reduce_strength};
+use crate::analysis::scev::MAX_CARRIED;
+use crate::testing::{parse, run};
+
+mod toy;
+
+/// A function `f` with `ops` in a loop over `%i`.
+fn in_loop(ops: &str) -> String {
+    format!(
+        r#"func.func @f(%n: index, %m: index, %a: i8, %flag: i1) {{
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %c3 = arith.constant 3 : index
+          %loaded = "test.op"() : () -> index
+          scf.for %i = %c0 to %n step %c1 {{
+            {ops}
+          }}
+          return
+        }}"#
+    )
+}
+
+/// An op that uses `values`, which are of type `index`.
+fn sink(values: &[&str]) -> String {
+    format!("\n\"test.op\"({}) : ({}) -> ()\n", values.join(", "), vec!["index"; values.len()].join(", "))
+}
+
+/// Reduces `f`, and checks what holds of every result: it verifies, has no dead arithmetic, and is final.
+fn reduce(module: &mut Module) -> Statistics {
+    let mut once = || {
+        let body = module.function_mut("f").unwrap();
+        let (roots, mark) = (body.roots().to_vec(), body.ops_created());
+        let statistics = reduce_strength(body, &roots);
+        assert!(!body.ops_since(mark).any(|op| body.is_trivially_dead(op)));
+        assert!(
+            !body
+                .walk_regions(&roots, WalkOrder::Pre)
+                .any(|op| body.integer_op(op).is_some() && body.is_trivially_dead(op))
+        );
+        module.verify().unwrap();
+        statistics
+    };
+    let statistics = once();
+    assert_eq!(once(), Statistics::default());
+    statistics
+}
+
+#[rstest]
+#[case::by_an_argument("%r = arith.muli %i, %n : index", 1, 1)]
+#[case::shift("%r = arith.shli %i, %c3 : index", 1, 1)]
+#[case::by_one("%r = arith.muli %i, %c1 : index", 1, 0)]
+#[case::whole_tree(
+    "%x = arith.muli %i, %n : index\n%y = arith.addi %x, %m : index\n%r = arith.muli %y, %c3 : index",
+    2,
+    1
+)]
+#[case::invariant_made_inside(
+    "%x = arith.index_cast %a : i8 to index\n%y = arith.muli %x, %n : index\n%r = arith.muli %y, %i : index",
+    2,
+    1
+)]
+#[case::through_a_cast(
+    "%x = arith.muli %i, %n : index
+     %y = arith.index_cast %x : index to i8
+     %z = arith.muli %y, %a : i8
+     %r = arith.index_cast %z : i8 to index",
+    2,
+    1
+)]
+#[case::part_of_a_varying_sum(
+    "%x = arith.muli %i, %n : index\n%y = arith.xori %i, %n : index\n%r = arith.addi %x, %y : index",
+    1,
+    1
+)]
+#[case::under_a_condition(
+    "%r = scf.if %flag -> index { %x = arith.muli %i, %n : index\nscf.yield %x : index } else { scf.yield %n : index }",
+    1,
+    1
+)]
+#[case::bound_of_an_inner_loop(
+    "%x = arith.muli %i, %n : index
+     %r = scf.for %j = %x to %n step %c1 iter_args(%last = %n) -> index { %y = arith.muli %j, %m : index\nscf.yield %y : index }",
+    2,
+    3
+)]
+#[case::of_a_carried_value(
+    "%out, %r = scf.for %j = %c0 to %n step %c1 iter_args(%x = %n, %last = %n) -> (index, index) {
+       %next = arith.subi %x, %m : index
+       %y = arith.muli %next, %c3 : index
+       scf.yield %next, %y : index, index
+     }",
+    1,
+    1
+)]
+#[case::existing_carried_value(
+    "%out, %r = scf.for %j = %c0 to %n step %c1 iter_args(%x = %c0, %last = %n) -> (index, index) {
+       %next = arith.addi %x, %m : index
+       %y = arith.muli %j, %m : index
+       scf.yield %next, %y : index, index
+     }",
+    1,
+    0
+)]
+#[case::existing_one_may_be_poison(
+    "%out, %r = scf.for %j = %c0 to %n step %c1 iter_args(%x = %c0, %last = %n) -> (index, index) {
+       %next = arith.addi %x, %m overflow<nsw> : index
+       %y = arith.muli %j, %m : index
+       scf.yield %next, %y : index, index
+     }",
+    1,
+    1
+)]
+#[case::within_a_while(
+    "%r = scf.while : () -> index { %x = arith.muli %i, %n : index\nscf.condition(%flag) %x : index } do { ^bb0(%y: index): scf.yield }",
+    1,
+    1
+)]
+fn reduces(#[case] ops: &str, #[case] multiplies: usize, #[case] carried: usize) {
+    let statistics = reduce(&mut parse(&in_loop(&format!("{ops}{}", sink(&["%r"])))));
+    assert_eq!((statistics.multiplies, statistics.carried), (multiplies, carried));
+}
+
+#[rstest]
+#[case::no_multiply("%r = arith.addi %i, %n : index")]
+#[case::invariant("%r = arith.muli %n, %m : index")]
+#[case::quadratic("%r = arith.muli %i, %i : index")]
+#[case::varying_factor("%x = \"test.op\"() : () -> index\n%r = arith.muli %i, %x : index")]
+#[case::factor_may_trap("%x = arith.divui %n, %m : index\n%r = arith.muli %i, %x : index")]
+#[case::extension_may_wrap(
+    "%x = arith.index_cast %i : index to i8\n%y = arith.index_cast %x : i8 to index\n%r = arith.muli %y, %n : index"
+)]
+#[case::too_wide(
+    "%x = arith.index_cast %i : index to i128
+     %c = arith.constant 5 : i128
+     %y = arith.muli %x, %c : i128
+     %r = arith.index_cast %y : i128 to index"
+)]
+#[case::unknown_op(
+    r#"%r = "other.op"() ({ %x = arith.muli %i, %n : index  "other.end"(%x) : (index) -> () }) : () -> index"#
+)]
+#[case::loop_in_an_unknown_op(
+    r#"%r = "other.op"() ({
+         scf.for %j = %c0 to %n step %c1 { %x = arith.muli %i, %n : index  "other.use"(%x) : (index) -> () }
+       }) : () -> index"#
+)]
+#[case::parallel_loop(
+    r#"scf.parallel (%p) = (%c0) to (%n) step (%c1) {
+         %x = arith.muli %p, %n : index
+         %y = arith.muli %i, %n : index
+         "test.op"(%x, %y) : (index, index) -> ()
+       }
+       %r = arith.addi %i, %n : index"#
+)]
+fn leaves_alone(#[case] ops: &str) {
+    let mut module = parse(&in_loop(&format!("{ops}{}", sink(&["%r"]))));
+    let before = module.to_string();
+    assert_eq!(reduce(&mut module), Statistics::default());
+    assert_eq!(module.to_string(), before);
+}
+
+#[rstest]
+#[case::equal("%m", "%m", 1)]
+#[case::by_constants("%c1", "%c3", 1)]
+#[case::by_one_invariant("%c0", "%m", 1)]
+#[case::by_subtracting("%m", "%c0", 1)]
+#[case::offset_is_more_work("%m", "%n", 2)]
+#[case::first_may_be_poison("%loaded", "%c0", 2)]
+#[case::second_may_be_poison("%c0", "%loaded", 1)]
+fn recurrences_with_one_step_share(#[case] first: &str, #[case] second: &str, #[case] carried: usize) {
+    let ops = format!(
+        "%p = arith.muli %i, %n : index\n%x = arith.addi %p, {first} : index\n%y = arith.addi %p, {second} : index"
+    );
+    assert_eq!(reduce(&mut parse(&in_loop(&(ops + &sink(&["%x", "%y"]))))).carried, carried);
+}
+
+#[test]
+fn a_loop_carries_only_so_many() {
+    let product = |k| {
+        format!(
+            "%k{k} = arith.constant {k} : index\n%x{k} = arith.muli %i, %k{k} : index{}",
+            sink(&[&format!("%x{k}")])
+        )
+    };
+    let statistics = reduce(&mut parse(&in_loop(&(2..200).map(product).collect::<String>())));
+    assert_eq!(statistics, Statistics { loops: 1, multiplies: MAX_CARRIED, carried: MAX_CARRIED });
+}
+
+#[test]
+fn a_deep_nest_shares_the_outermost_variable() {
+    let open = |depth| {
+        format!(
+            "scf.for %j{depth} = %c0 to %n step %c1 {{\n%x{depth} = arith.muli %i, %n : index{}",
+            sink(&[&format!("%x{depth}")])
+        )
+    };
+    let ops = (0..1500).map(open).collect::<String>() + &"}".repeat(1500);
+    assert_eq!(reduce(&mut parse(&in_loop(&ops))), Statistics { loops: 1500, multiplies: 1500, carried: 1 });
+}
+
+#[test]
+fn new_ops_promise_nothing() {
+    let text = r#"func.func @f(%from: i8, %to: i8, %by: i8, %c: i8) {
+      %tempting = arith.muli %by, %c overflow<nsw> : i8
+      scf.for %i = %from to %to step %by : i8 {
+        %r = arith.muli %i, %c overflow<nsw, nuw> : i8
+        %s = arith.muli %i, %tempting : i8
+        %t = arith.muli %s, %i : i8
+        "test.op"(%r, %t) : (i8, i8) -> ()
+      }
+      return
+    }"#;
+    expect![[r#"
+        module {
+          func.func @f(%from: i8, %to: i8, %by: i8, %c: i8) {
+            %0 = arith.muli %c, %from : i8
+            %1 = arith.muli %c, %by : i8
+            %2 = arith.muli %by, %from : i8
+            %3 = arith.muli %c, %2 : i8
+            %4 = arith.muli %by, %by : i8
+            %5 = arith.muli %c, %4 : i8
+            %6:2 = scf.for %i = %from to %to step %by iter_args(%arg0 = %0, %arg1 = %3) -> (i8, i8)  : i8 {
+              %t = arith.muli %arg1, %i : i8
+              "test.op"(%arg0, %t) : (i8, i8) -> ()
+              %7 = arith.addi %arg0, %1 : i8
+              %8 = arith.addi %arg1, %5 : i8
+              scf.yield %7, %8 : i8, i8
+            }
+            return
+          }
+        }
+    "#]]
+    .assert_eq(&run("strength-reduce", text).0);
+}
+
+const GEMM: &str = r#"func.func @f(%n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    scf.for %j = %c0 to %n step %c1 {
+      scf.for %k = %c0 to %n step %c1 {
+        %in = arith.muli %i, %n : index
+        %ik = arith.addi %in, %k : index
+        %kn = arith.muli %k, %n : index
+        %kj = arith.addi %kn, %j : index
+        %again = arith.muli %i, %n : index
+        %ij = arith.addi %again, %j : index
+        "test.op"(%ik, %kj, %ij) : (index, index, index) -> ()
+      }
+    }
+  }
+  return
+}"#;
+
+#[test]
+fn gemm() {
+    expect![[r#"
+        module {
+          func.func @f(%n: index) {
+            %c0 = arith.constant 0 : index
+            %c1 = arith.constant 1 : index
+            %0 = scf.for %i = %c0 to %n step %c1 iter_args(%arg0 = %c0) -> (index) {
+              scf.for %j = %c0 to %n step %c1 {
+                %ij = arith.addi %arg0, %j : index
+                %2 = scf.for %k = %c0 to %n step %c1 iter_args(%arg1 = %j) -> (index) {
+                  %ik = arith.addi %arg0, %k : index
+                  "test.op"(%ik, %arg1, %ij) : (index, index, index) -> ()
+                  %3 = arith.addi %arg1, %n : index
+                  scf.yield %3 : index
+                }
+              }
+              %1 = arith.addi %arg0, %n : index
+              scf.yield %1 : index
+            }
+            return
+          }
+        }
+    "#]]
+    .assert_eq(&run("licm,strength-reduce", GEMM).0);
+}
+
+#[test]
+fn gemm_needs_no_licm_first() {
+    assert_eq!(reduce(&mut parse(GEMM)), Statistics { loops: 1, multiplies: 3, carried: 2 });
+}
