@@ -4,12 +4,17 @@
 
 pub mod affine;
 pub mod arith;
+pub mod cf;
 pub mod complex;
 pub mod dlti;
 pub mod func;
+pub mod index;
+pub mod llvm;
+pub mod math;
 pub mod memref;
 pub mod scf;
 pub mod test;
+pub mod ub;
 
 use oxlir_ir::Registry;
 pub use oxlir_ir::builtin;
@@ -19,11 +24,16 @@ pub fn registry() -> Registry {
     let mut registry = Registry::default();
     registry.add(&affine::DIALECT);
     registry.add(&arith::DIALECT);
+    registry.add(&cf::DIALECT);
     registry.add(&complex::DIALECT);
     registry.add(&dlti::DIALECT);
     registry.add(&func::DIALECT);
+    registry.add(&index::DIALECT);
+    registry.add(&llvm::DIALECT);
+    registry.add(&math::DIALECT);
     registry.add(&memref::DIALECT);
     registry.add(&scf::DIALECT);
     registry.add(&test::DIALECT);
+    registry.add(&ub::DIALECT);
     registry
 }
