@@ -3,8 +3,8 @@
 use oxlir_ir::classes::{AnyMemRef, Index};
 use oxlir_ir::text::{INDEX_LIST, Mixed};
 use oxlir_ir::{
-    Body, Builder, DYNAMIC, I64ArrayAttr, Op, Poisonous, Result, Speculatable, Speculation, Strides, Type, TypedOp,
-    Value, Verifier, ViewLike, op,
+    Attribute, Body, Builder, DYNAMIC, I64ArrayAttr, Op, Poisonous, Result, Speculatable, Speculation, Strides, Type,
+    TypedOp, Value, Verifier, ViewLike, op,
 };
 
 use super::layout::{
@@ -144,8 +144,8 @@ fn dims_to_drop(sizes: &[i64], rank: usize, matches: impl Fn(usize, usize) -> bo
     (sizes.len() - dropped.len() == rank).then_some(dropped)
 }
 
-/// Like [`dims_to_drop`] where the strides must match, which is not decided by taking the first that does: a unit
-/// dimension may have the stride of a later one that cannot be dropped.
+/// Whether leaving out dimensions of size 1 can turn the strides of `full` into `reduced`. It counts the strides that
+/// must go, because a dimension of size 1 may have the same stride as a later one that must stay.
 fn strides_match(full: &Geometry, reduced: &[i64]) -> bool {
     let mut spare = full.strides.clone();
     for stride in reduced {
@@ -276,7 +276,7 @@ fn verify_reinterpret_cast(op: ReinterpretCast, v: &Verifier<'_>) -> Result<()> 
 pub fn reinterpret_cast(b: &Builder<'_>, source: Value, offset: Mixed, sizes: &[Mixed], strides: &[Mixed]) -> Value {
     let (cx, from) = (b.cx(), b.ty(source));
     let [offsets, shape, steps] = [&[offset], sizes, strides].map(|list| Mixed::split(list).1);
-    let layout = (shape.len() == steps.len()).then(|| oxlir_ir::Attribute::strided(cx, &steps, offsets[0]));
+    let layout = (shape.len() == steps.len()).then(|| Attribute::strided(cx, &steps, offsets[0]));
     let ty = Type::memref_with(cx, &shape, from.element_or_self(cx), layout, from.memory_space(cx));
     b.result(ReinterpretCast::build_mixed(b, source, &[offset], sizes, strides, ty))
 }

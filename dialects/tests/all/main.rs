@@ -3,6 +3,7 @@
 mod builder;
 mod declaration;
 mod examples;
+mod memref;
 mod storage;
 mod text;
 mod verifier;
