@@ -12,6 +12,7 @@ mod diagnostic;
 mod dominance;
 mod interfaces;
 mod intern;
+pub mod interpret;
 mod location;
 mod module;
 mod ops;
