@@ -12,6 +12,7 @@ pub mod index;
 pub mod llvm;
 pub mod math;
 pub mod memref;
+mod run;
 pub mod scf;
 pub mod test;
 pub mod ub;

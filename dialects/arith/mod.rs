@@ -34,7 +34,7 @@ pub static DIALECT: Dialect = Dialect {
         CmpI::DEF, CmpF::DEF, Select::DEF,
     ],
     attributes: &[Overflow::ATTR, FastMath::ATTR],
-    extensions: &[arithmetic::attach],
+    extensions: &[arithmetic::attach, crate::run::arith::attach],
     ..Dialect::EMPTY
 };
 

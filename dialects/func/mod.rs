@@ -13,5 +13,6 @@ pub use self::function::*;
 pub static DIALECT: Dialect = Dialect {
     name: "func",
     ops: &[Func::DEF, Return::DEF, Call::DEF, CallIndirect::DEF, Constant::DEF],
+    extensions: &[crate::run::func::attach],
     ..Dialect::EMPTY
 };

@@ -52,7 +52,8 @@ impl<'m> Interpreter<'m> {
 
     /// An interpreter with the given limits.
     pub fn with_limits(module: &'m Module, limits: Limits) -> Self {
-        let machine = Machine { memory: Memory::new(limits.memory), frame: Vec::new(), fuel: 0, cx: module.cx().clone() };
+        let machine =
+            Machine { memory: Memory::new(limits.memory), frame: Vec::new(), fuel: 0, cx: module.cx().clone() };
         Self { module, limits, machine, symbols: Symbols::default(), unreached: BTreeMap::new() }
     }
 
@@ -173,7 +174,8 @@ impl<'m> Interpreter<'m> {
     fn symbol(&mut self, name: &str) -> Option<usize> {
         let (cx, root) = (self.cx(), self.module.root());
         self.symbols.resolve(root, Attribute::symbol_ref(cx, name)).or_else(|| {
-            let path: Vec<_> = name.split("::").map(|part| Attribute::string(cx, part.trim_start_matches('@'))).collect();
+            let path: Vec<_> =
+                name.split("::").map(|part| Attribute::string(cx, part.trim_start_matches('@'))).collect();
             self.symbols.resolve(root, Attribute::symbol_path(cx, path[0], &path[1..]))
         })
     }
@@ -184,6 +186,8 @@ impl<'m> Interpreter<'m> {
             let op = Some(self.symbols.all[symbol].op).filter(|op| op.has_trait(Traits::FUNCTION))?;
             Some((symbol, op.attribute("function_type")?.as_type(cx)?.as_function(cx)?))
         });
-        found.ok_or_else(|| misuse(Diagnostic::unlocated(format_args!("there is no function '{}'", name.escape_debug()))))
+        found.ok_or_else(|| {
+            misuse(Diagnostic::unlocated(format_args!("there is no function '{}'", name.escape_debug())))
+        })
     }
 }

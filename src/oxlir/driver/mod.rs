@@ -1,4 +1,4 @@
-//! `oxlir-opt` as a library, so that a tool with more dialects and passes takes a few lines.
+//! `oxlir-opt` and `oxlir-run` as a library, so that a tool with more dialects and passes takes a few lines.
 //!
 //! ```no_run
 //! use oxlir::prelude::*;
@@ -19,6 +19,7 @@ mod graph;
 pub mod io;
 mod job;
 mod reports;
+mod run;
 mod split;
 
 use std::process::ExitCode;
@@ -29,6 +30,7 @@ use oxlir_ir::{Context, Diagnostic, Dialect, Registry};
 use self::flags::Flags;
 use self::io::Output;
 use self::job::Job;
+pub use self::run::Run;
 
 /// A command-line tool that reads IR, runs passes and writes IR.
 pub struct Opt {
@@ -51,6 +53,23 @@ pub enum Error {
     /// Whoever reads the output has gone, which is no reason to complain.
     #[error("the output was closed")]
     OutputClosed,
+}
+
+/// Reports what went wrong with the command line or the job, if anything did.
+fn exit_code(outcome: Result<Result<bool, Error>, clap::Error>) -> ExitCode {
+    let succeeded = match outcome {
+        Ok(Ok(succeeded)) => succeeded,
+        Ok(Err(Error::OutputClosed)) => true,
+        Ok(Err(Error::Diagnostic(diagnostic))) => {
+            io::report(diagnostic);
+            false
+        }
+        Err(usage) => {
+            let _ = usage.print();
+            !usage.use_stderr()
+        }
+    };
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 impl Opt {
@@ -77,20 +96,7 @@ impl Opt {
 
     /// Does what the process's arguments ask. It leaves the IR's memory for the end of the process to release.
     pub fn main(self) -> ExitCode {
-        let succeeded = match Flags::from_process(&self) {
-            Ok(flags) => self.run(&flags).unwrap_or_else(|error| match error {
-                Error::OutputClosed => true,
-                Error::Diagnostic(diagnostic) => {
-                    io::report(diagnostic);
-                    false
-                }
-            }),
-            Err(usage) => {
-                let _ = usage.print();
-                !usage.use_stderr()
-            }
-        };
-        if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        exit_code(Flags::from_process(&self).map(|flags| self.run(&flags)))
     }
 
     fn run(mut self, flags: &Flags) -> Result<bool, Error> {
