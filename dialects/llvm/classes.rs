@@ -19,12 +19,14 @@ fn lane(ty: Type, cx: &Context) -> Type {
     ty.as_vector(cx).filter(|vector| vector.shape.len() == 1).map_or(ty, |vector| vector.element)
 }
 
+/// Whether `ty` is an integer, float or vector of a form that LLVM has.
+pub(super) fn is_builtin_of_llvm(ty: Type, cx: &Context) -> bool {
+    ty.is_signless_int(cx) || is_float(ty, cx) || lane(ty, cx) != ty
+}
+
 /// A type of another dialect gets the benefit of the doubt.
 fn is_compatible(ty: Type, cx: &Context) -> bool {
-    matches!(ty.kind(cx), TypeKind::Dialect { .. } | TypeKind::Opaque(_))
-        || ty.is_signless_int(cx)
-        || is_float(ty, cx)
-        || lane(ty, cx) != ty
+    is_builtin_of_llvm(ty, cx) || matches!(ty.kind(cx), TypeKind::Dialect { .. } | TypeKind::Opaque(_))
 }
 
 /// Whether `ty` is a target's type that may not be kept in memory.

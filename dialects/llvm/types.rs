@@ -8,6 +8,8 @@ use oxlir_ir::{
     TypeOrAttr, dialect_type,
 };
 
+use super::classes::is_builtin_of_llvm;
+
 /// `!llvm.void`: the result of a function that returns nothing.
 #[dialect_type("llvm.void")]
 pub struct VoidType {}
@@ -48,9 +50,23 @@ fn parse_inner(r: &mut Reader<'_>, role: &str, excluded: &[&ParamDef]) -> Result
     Ok(ty)
 }
 
+/// Whether LLVM has every type within `value`. MLIR writes only such types in short.
+fn is_translatable(cx: &Context, value: TypeOrAttr) -> bool {
+    let mut holds = match value {
+        TypeOrAttr::Type(ty) => {
+            is_builtin_of_llvm(ty, cx) || value.declared(cx).is_some_and(|(def, _)| def.dialect() == "llvm")
+        }
+        // Of the parameters, only types and arrays of them matter.
+        TypeOrAttr::Attr(attr) if attr.as_type(cx).is_none() && attr.as_array(cx).is_none() => return true,
+        TypeOrAttr::Attr(_) => true,
+    };
+    value.for_each_child(cx, |child| holds = holds && is_translatable(cx, child));
+    holds
+}
+
 fn print_inner(w: &mut Writer<'_>, ty: Type) {
     match TypeOrAttr::from(ty).declared(w.cx()) {
-        Some((def, _)) if def.dialect() == "llvm" && def != PpcFp128Type::DEF => {
+        Some((def, _)) if def != PpcFp128Type::DEF && is_translatable(w.cx(), ty.into()) => {
             w.str(def.mnemonic());
             w.params(ty);
         }

@@ -19,6 +19,7 @@ fn with_type<R>(text: &str, inspect: impl FnOnce(&Context, Type) -> R) -> R {
 #[case("!llvm.ptr<0>", "!llvm.ptr")]
 #[case("!llvm.array<2 x !llvm.struct<packed (!llvm.ptr<3>, i8)>>", "!llvm.array<2 x struct<packed (ptr<3>, i8)>>")]
 #[case("!llvm.struct<(ppc_fp128, vector<2x!llvm.ptr>)>", "!llvm.struct<(!llvm.ppc_fp128, vector<2x!llvm.ptr>)>")]
+#[case("!llvm.array<2 x struct<(ptr, index)>>", "!llvm.array<2 x !llvm.struct<(ptr, index)>>")]
 #[case("!llvm.func<!llvm.void(token,...)>", "!llvm.func<void (token, ...)>")]
 #[case(r#"!llvm.struct<"a\FF",(struct<"a\FF">)>"#, r#"!llvm.struct<"a\FF", (struct<"a\FF">)>"#)]
 #[case(r#"!llvm.struct<"a",opaque>"#, r#"!llvm.struct<"a", opaque>"#)]
