@@ -295,3 +295,10 @@ fn any_thread_count_gives_the_same_error(#[case] extra: &str, #[case] message: &
         assert_eq!(on_threads(threads, || error(&text)), format!("{line}: {message}"));
     }
 }
+
+#[test]
+fn an_op_may_have_the_name_of_a_dialect() {
+    for op in [r#""func"() : () -> ()"#, r#""index."() : () -> ()"#] {
+        assert!(parse(op).to_string().contains(op));
+    }
+}

@@ -111,7 +111,8 @@ impl<'a> Parser<'a> {
         if let Some(def) = registry.op_def(name) {
             return Ok(self.add_kind(key, NewOp::new(cx, def)));
         }
-        let dialect = name.split('.').next().unwrap_or(name);
+        // A name with nothing after a dot belongs to no dialect, even if one is called so.
+        let dialect = name.split_once('.').filter(|(_, rest)| !rest.is_empty()).map_or("", |(dialect, _)| dialect);
         let (shown, hint) = (name.escape_debug(), self.suggestion(name));
         if registry.is_open_dialect(dialect) || !registry.knows_dialect(dialect) && registry.allows_unregistered() {
             Ok(self.add_kind(key, NewOp::unregistered(cx, name)))
