@@ -1,5 +1,6 @@
 //! Tests of the dialects, and of the core through them. They are one binary, to link once.
 
+mod affine;
 mod builder;
 mod cf;
 mod declaration;
