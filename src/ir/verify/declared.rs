@@ -22,10 +22,7 @@ pub(super) fn check(at: OpRef<'_>) -> Result<()> {
         count(at, "successor", def.successors.iter().copied(), successors.len())?;
         blocks(at)?;
     }
-    if !def.parents.is_empty() && !at.parent().is_some_and(|parent| def.parents.contains(&parent.def().name)) {
-        let choice = if def.parents.len() > 1 { "to be one of " } else { "" };
-        return Err(at.error(format_args!("expects parent op {choice}'{}'", def.parents.join(", "))));
-    }
+    parent(at)?;
     properties(at)?;
     let sizes = if def.segment_slot.is_some() { Some(segments(at)?) } else { None };
     let first = values(at, "operand", def.operands, at.operands(), sizes)?;
@@ -45,6 +42,16 @@ pub(super) fn check(at: OpRef<'_>) -> Result<()> {
     }
     if !successors.is_empty() {
         branch(body, op)?;
+    }
+    Ok(())
+}
+
+#[inline]
+fn parent(at: OpRef<'_>) -> Result<()> {
+    let def = at.def();
+    if !def.parents.is_empty() && !at.parent().is_some_and(|parent| def.parents.contains(&parent.def().name)) {
+        let choice = if def.parents.len() > 1 { "to be one of " } else { "" };
+        return Err(at.error(format_args!("expects parent op {choice}'{}'", def.parents.join(", "))));
     }
     Ok(())
 }
@@ -90,6 +97,7 @@ fn blocks(at: OpRef<'_>) -> Result<()> {
         if let Some((terminator, last)) = def.terminator.map(|def| def()).zip(last)
             && !std::ptr::eq(body.def(last), terminator)
         {
+            parent(at.child(last))?;
             return wrong(&format_args!("must end with '{}', found '{}'", terminator.name, body.name(last)));
         }
     }

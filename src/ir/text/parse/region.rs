@@ -77,7 +77,13 @@ impl<'a> Parser<'a> {
             b'^' => self.block_header(region)?,
             _ => self.body.append_block(region, &[], Location::UNKNOWN),
         };
-        arguments.iter().try_for_each(|argument| self.define_argument(block, argument))?;
+        for argument @ Argument { name, .. } in arguments {
+            if self.scope.is_awaited(name.name) {
+                let message = format_args!("region entry argument '%{}' is already in use", name.name.escape_ascii());
+                return Err(self.error_at(name.offset as usize, message));
+            }
+            self.define_argument(block, argument)?;
+        }
         loop {
             match self.peek() {
                 b'}' => return Ok(()),

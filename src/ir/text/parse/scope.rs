@@ -65,6 +65,11 @@ impl<'a> Scope<'a> {
         self.slot(name).is_some()
     }
 
+    /// Whether `name` has been used, and is not yet defined.
+    pub fn is_awaited(&self, name: &'a [u8]) -> bool {
+        self.forward.contains_key(&(name, 0))
+    }
+
     pub fn open_region(&mut self) {
         self.regions.push((FxHashMap::default(), self.defined.len()));
     }
