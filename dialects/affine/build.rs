@@ -3,11 +3,11 @@
 use std::convert::Infallible;
 
 use oxlir_ir::text::Mixed;
-use oxlir_ir::{AffineExpr, AffineMap, Builder, IntegerSet, IntoValues, Region, Type, Value, Values};
+use oxlir_ir::{AffineExpr, AffineMap, Builder, IntegerSet, IntoValues, Type, Value, Values};
 
-use super::{DelinearizeIndex, For, If, LinearizeIndex, Parallel, Role, Store, load_mapped, store_mapped, yield_};
+use super::{DelinearizeIndex, For, If, LinearizeIndex, Parallel, Role, Store, Yield, load_mapped, store_mapped};
 use crate::arith::AtomicKind;
-use crate::scf::{add_results, array, fill_region, types};
+use crate::scf::{add_results, array, fill_branches, fill_then, types, yielding};
 
 /// A bound of a loop. A number or a value converts into one.
 #[derive(Clone, Debug)]
@@ -63,16 +63,6 @@ fn concatenate(b: &Builder<'_>, limits: impl Iterator<Item = Limit>) -> (AffineM
     (all, sizes, [dims, symbols].concat())
 }
 
-#[track_caller]
-fn yielding<R: IntoValues, E>(
-    b: &Builder<'_>,
-    region: Region,
-    arguments: &[Type],
-    scope: impl FnOnce(&[Value]) -> Result<R, E>,
-) -> Result<Values, E> {
-    fill_region(b, region, arguments, |arguments| scope(arguments).map(R::into_values), |values| _ = yield_(b, values))
-}
-
 /// Builds `affine.for` and returns its results. `scope` gets the induction variable and the carried values, and
 /// returns the next carried values.
 #[track_caller]
@@ -119,7 +109,7 @@ pub fn try_for<R: IntoValues, E>(
     let arguments = [vec![Type::INDEX], types(b, inits)].concat();
     let op = For::build(b, &lower_inputs, &lower, &upper_inputs, &upper, step, inits, &arguments[1..]);
     let region = op.body(&b.body());
-    yielding(b, region, &arguments, |arguments| scope(arguments[0], &arguments[1..])).map(|_| op)
+    yielding::<Yield, _, _>(b, region, &arguments, |arguments| scope(arguments[0], &arguments[1..])).map(|_| op)
 }
 
 /// Builds `affine.parallel` over a lower bound, upper bound and step for each variable, and returns its results.
@@ -148,7 +138,7 @@ pub fn try_parallel<R: IntoValues, E>(
     let (steps, inputs) = (ranges.iter().map(|range| range.2).collect(), [lower_inputs, upper_inputs].concat());
     let op = Parallel::build(b, &lower, lower_groups, &upper, upper_groups, steps, &inputs, reductions.to_vec(), &[]);
     let region = op.body(&b.body());
-    add_results(b, op, &yielding(b, region, &vec![Type::INDEX; ranges.len()], scope)?);
+    add_results(b, op, &yielding::<Yield, _, _>(b, region, &vec![Type::INDEX; ranges.len()], scope)?);
     Ok(op)
 }
 
@@ -169,11 +159,7 @@ pub fn if_<const N: usize>(
 #[track_caller]
 pub fn when(b: &Builder<'_>, set: &IntegerSet, inputs: &[Value], then: impl FnOnce()) -> If {
     let op = If::build(b, set, inputs, &[]);
-    let region = op.then_region(&b.body());
-    let Ok(_) = yielding(b, region, &[], |_| {
-        then();
-        Ok::<_, Infallible>(())
-    });
+    fill_then::<Yield>(b, op.into(), then);
     op
 }
 
@@ -187,9 +173,7 @@ pub fn try_if<R: IntoValues, E>(
     otherwise: impl FnOnce() -> Result<R, E>,
 ) -> Result<If, E> {
     let op = If::build(b, set, inputs, &[]);
-    let (first, second) = b.edit(|body| (op.then_region(body), op.else_region(body)));
-    add_results(b, op, &yielding(b, first, &[], |_| then())?);
-    yielding(b, second, &[], |_| otherwise()).map(|_| op)
+    fill_branches::<Yield, _, _>(b, op.into(), then, otherwise).map(|()| op)
 }
 
 /// Builds an [`affine.load`](super::Load) whose subscripts are `indices`.

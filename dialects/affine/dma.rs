@@ -132,7 +132,10 @@ fn parse_transfer<'a>(p: &mut Parser<'a>, op: &mut ParsedOp<'a>) -> Result<()> {
         op.attributes().push(NamedAttr { name: Attribute::string(p.cx(), name), value });
         p.expect(b',')?;
     }
-    p.separated(|p| p.operand().map(|count| op.add_operand(ALL, count, Type::INDEX)))?;
+    op.add_operand(ALL, p.operand()?, Type::INDEX);
+    if p.eat(b',') && p.peek() == b'%' {
+        p.separated(|p| p.operand().map(|stride| op.add_operand(ALL, stride, Type::INDEX)))?;
+    }
     p.expect(b':')?;
     let mut types = Vec::new();
     p.type_list(&mut types)?;

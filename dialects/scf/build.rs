@@ -4,9 +4,9 @@
 
 use std::convert::Infallible;
 
-use oxlir_ir::{Builder, IntoValues, Op, Region, Type, Value, Values};
+use oxlir_ir::{Builder, IntoValues, NewOp, Op, Region, Type, TypedOp, Value, Values};
 
-use super::{For, If, While, condition, yield_};
+use super::{For, If, While, Yield, condition};
 
 /// Gives `region` a block, runs `scope` in it, and ends it with the op that `finish` builds from the scope's outcome.
 #[track_caller]
@@ -23,14 +23,43 @@ pub fn fill_region<R, E>(
     })
 }
 
+/// Like [`fill_region`], ending with a `Y` whose operands are what `scope` returns.
 #[track_caller]
-fn yielding<R: IntoValues, E>(
+pub(crate) fn yielding<Y: TypedOp, R: IntoValues, E>(
     b: &Builder<'_>,
     region: Region,
     arguments: &[Type],
     scope: impl FnOnce(&[Value]) -> Result<R, E>,
 ) -> Result<Values, E> {
-    fill_region(b, region, arguments, |arguments| scope(arguments).map(R::into_values), |values| _ = yield_(b, values))
+    let finish = |values: &Values| {
+        let mut terminator = NewOp::new(b.cx(), Y::DEF);
+        terminator.set_operand_groups(b.cx(), &[values]);
+        b.insert(terminator);
+    };
+    fill_region(b, region, arguments, |arguments| scope(arguments).map(R::into_values), finish)
+}
+
+/// Fills the first region of a conditional without results.
+#[track_caller]
+pub(crate) fn fill_then<Y: TypedOp>(b: &Builder<'_>, op: Op, then: impl FnOnce()) {
+    let region = b.body().regions(op)[0];
+    let Ok(_) = yielding::<Y, _, Infallible>(b, region, &[], |_| {
+        then();
+        Ok(())
+    });
+}
+
+/// Fills both regions of a conditional, and gives it a result for each value that they yield.
+#[track_caller]
+pub(crate) fn fill_branches<Y: TypedOp, R: IntoValues, E>(
+    b: &Builder<'_>,
+    op: Op,
+    then: impl FnOnce() -> Result<R, E>,
+    otherwise: impl FnOnce() -> Result<R, E>,
+) -> Result<(), E> {
+    let [first, second] = [0, 1].map(|index| b.body().regions(op)[index]);
+    add_results(b, op, &yielding::<Y, _, _>(b, first, &[], |_| then())?);
+    yielding::<Y, _, _>(b, second, &[], |_| otherwise()).map(drop)
 }
 
 pub(crate) fn types(b: &Builder<'_>, values: &[Value]) -> Vec<Type> {
@@ -84,7 +113,7 @@ pub fn try_for<R: IntoValues, E>(
     let arguments = types(b, &[&[lower], inits].concat());
     let op = For::build(b, lower, upper, step, inits, &arguments[1..]);
     let region = op.body(&b.body());
-    yielding(b, region, &arguments, |arguments| scope(arguments[0], &arguments[1..])).map(|_| op)
+    yielding::<Yield, _, _>(b, region, &arguments, |arguments| scope(arguments[0], &arguments[1..])).map(|_| op)
 }
 
 /// Builds `scf.if` with both branches, and returns its results: what the scopes return.
@@ -103,11 +132,7 @@ pub fn if_<const N: usize>(
 #[track_caller]
 pub fn when(b: &Builder<'_>, condition: Value, then: impl FnOnce()) -> If {
     let op = If::build(b, condition, &[]);
-    let region = op.then_region(&b.body());
-    let Ok(_) = yielding(b, region, &[], |_| {
-        then();
-        Ok::<_, Infallible>(())
-    });
+    fill_then::<Yield>(b, op.into(), then);
     op
 }
 
@@ -120,9 +145,7 @@ pub fn try_if<R: IntoValues, E>(
     otherwise: impl FnOnce() -> Result<R, E>,
 ) -> Result<If, E> {
     let op = If::build(b, condition, &[]);
-    let (first, second) = b.edit(|body| (op.then_region(body), op.else_region(body)));
-    add_results(b, op, &yielding(b, first, &[], |_| then())?);
-    yielding(b, second, &[], |_| otherwise()).map(|_| op)
+    fill_branches::<Yield, _, _>(b, op.into(), then, otherwise).map(|()| op)
 }
 
 /// Builds `scf.while` and returns its results. `before` returns the condition and the values to pass on; `after` gets
@@ -153,5 +176,5 @@ pub fn try_while<P: IntoValues, R: IntoValues, E>(
     let (_, passed) =
         fill_region(b, first, &types(b, inits), test, |(holds, passed)| _ = condition(b, *holds, passed))?;
     add_results(b, op, &passed);
-    yielding(b, second, &types(b, &passed), after).map(|_| op)
+    yielding::<Yield, _, _>(b, second, &types(b, &passed), after).map(|_| op)
 }

@@ -108,6 +108,8 @@ fn a_value_that_depends_on_itself_has_no_role() {
 #[case(r#""affine.dma_start"(%m, %n) : (memref<?xindex>, index) -> ()"#, "src_map, dst_map, tag_map")]
 #[case("%0:2 = affine.delinearize_index %i into (4, 0) : index, index", "statically non-positive")]
 #[case("%0 = affine.linearize_index [%i] by (4, 2) : index", "a basis element for each index")]
+#[case("affine.for %j = 0 to 4 { func.return }", "expects parent op 'func.func'")]
+#[case("affine.for %j = 0 to %k {} affine.for %k = 0 to 4 {}", "region entry argument '%k' is already in use")]
 #[case("affine.for %j = 0 to 4 step -1 {}", "positive signed integer")]
 #[case("affine.for %j = affine_map<() -> ()>() to 4 {}", "lower bound map to have at least one result")]
 #[case("affine.for %j = 0 to affine_map<() -> (1, 2)>() {}", "requires 'min' prefix")]
@@ -157,6 +159,21 @@ fn only_what_cannot_trap_or_branch_on_poison_is_speculatable(#[case] code: &str,
     let module = parse(&in_loop(code));
     let (body, op) = last_op(&module);
     assert_eq!(body.is_speculatable(op), safe);
+}
+
+#[rstest]
+#[case(
+    "affine.dma_start %m[0], %m[0], %m[0], %n, : memref<?xindex>, memref<?xindex>, memref<?xindex>",
+    "%arg0 : memref"
+)]
+#[case(
+    "%0:2 = affine.delinearize_index %i into (4) : index, index affine.store %n, %m[%0#1 + %0#0 * 2] : memref<?xindex>",
+    "[%1#1 + %1#0 * 2]"
+)]
+#[case("affine.parallel (%j, %k) = (0, 0) to (%n, min(%i + %n, 4)) {}", "to (%arg0, min(%arg0 + %arg3, 4))")]
+fn reads_and_prints(#[case] code: &str, #[case] printed: &str) {
+    let text = parse(&in_loop(code)).to_text(PrintOptions::default());
+    assert!(text.contains(printed), "{text}");
 }
 
 #[test]
