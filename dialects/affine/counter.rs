@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::safety::loop_speculation;
 use super::{Applied, For, Parallel};
-use crate::scf::{append_carried_by_results, carried_by_results};
+use crate::scf::{append_carried_by_results, carried_by_results, remove_carried_by_results};
 
 /// An induction variable of an affine loop.
 #[derive(Clone, Copy, Debug)]
@@ -65,8 +65,16 @@ impl LoopLike for AffineLoop {
         if self.is_sequential() { carried_by_results(body, op, body.regions(op)[0]) } else { SmallVec::new() }
     }
 
+    fn can_carry(&self, _: &Body, _: Op) -> bool {
+        self.is_sequential()
+    }
+
     fn append_carried(&self, body: &mut Body, op: Op, inits: &[Value]) -> bool {
         self.is_sequential() && append_carried_by_results(body, op, body.regions(op)[0], inits)
+    }
+
+    fn remove_carried(&self, body: &mut Body, op: Op, index: usize) -> bool {
+        self.is_sequential() && remove_carried_by_results(body, op, body.regions(op)[0], index)
     }
 }
 

@@ -139,6 +139,18 @@ pub fn append_carried_by_results(body: &mut Body, op: Op, region: Region, inits:
     true
 }
 
+/// Drops a carried value of such a loop.
+pub fn remove_carried_by_results(body: &mut Body, op: Op, region: Region, index: usize) -> bool {
+    let Some(terminator) = entry_terminator(body, region) else { return false };
+    let Carried { argument, result, .. } = carried_by_results(body, op, region)[index];
+    let without = |values: &[Value]| [&values[..index], &values[index + 1..]].concat();
+    let group = body.def(op).operands.len() - 1;
+    body.set_operand_group(op, group, &without(body.operand_group(op, group)));
+    body.set_operands(terminator, &without(body.operands(terminator)));
+    result.into_iter().chain([argument]).for_each(|value| body.erase_value(value));
+    true
+}
+
 struct ForLoop;
 
 impl LoopLike for ForLoop {
@@ -158,6 +170,10 @@ impl LoopLike for ForLoop {
 
     fn append_carried(&self, body: &mut Body, op: Op, inits: &[Value]) -> bool {
         append_carried_by_results(body, op, body.regions(op)[0], inits)
+    }
+
+    fn remove_carried(&self, body: &mut Body, op: Op, index: usize) -> bool {
+        remove_carried_by_results(body, op, body.regions(op)[0], index)
     }
 }
 

@@ -87,6 +87,12 @@ pub trait LoopLike: Sync {
         false
     }
 
+    /// Drops the carried value number `index`, in place. It must be handed on unchanged, with no other use of its
+    /// argument or result. Returns `false`, and changes nothing, if this loop cannot.
+    fn remove_carried(&self, _body: &mut Body, _op: Op, _index: usize) -> bool {
+        false
+    }
+
     /// Sets what the carried value number `index` is on the next trip. `next` must be in scope at the terminator of the
     /// last repeating region.
     fn set_next(&self, body: &mut Body, op: Op, index: usize, next: Value) {
