@@ -3,6 +3,10 @@
 //! Only values that change from trip to trip are replaced. An op's result of that kind is never a valid dimension or
 //! symbol of an affine map, unless an affine scope lies between it and the loop, and that is not entered.
 
+mod unused;
+
+use std::collections::BTreeSet;
+
 use oxlir_ir::pass::{Pass, PassContext};
 use oxlir_ir::rewrite::{Implementor, Match, Patterns, Rewriter, Rewritten};
 use oxlir_ir::{
@@ -10,7 +14,7 @@ use oxlir_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use crate::analysis::scev::{Expander, Expr, ScalarEvolution, is_transparent};
+use crate::analysis::scev::{Expander, Expr, ExprKind, ScalarEvolution, is_transparent};
 
 /// The greatest [size](crate::analysis::scev::Expressions::size) of a recurrence that is worth setting up.
 pub const MAX_SETUP_SIZE: usize = 64;
@@ -23,10 +27,11 @@ pub fn pass() -> Pass {
 }
 
 fn run(body: &mut Body, cx: &mut PassContext<'_>) -> Result<()> {
-    let Statistics { loops, multiplies, carried } = reduce_strength(body, cx.regions());
+    let Statistics { loops, multiplies, carried, dropped } = reduce_strength(body, cx.regions());
     cx.count("loops", loops);
     cx.count("multiplies", multiplies);
     cx.count("carried", carried);
+    cx.count("dropped", dropped);
     cx.set_changed(loops > 0);
     Ok(())
 }
@@ -40,6 +45,8 @@ pub struct Statistics {
     pub multiplies: usize,
     /// Carried values that it added.
     pub carried: usize,
+    /// Carried values that it dropped, because only their own increments still used them.
+    pub dropped: usize,
 }
 
 /// Applies [`reduce_loop`] to each loop within `regions`.
@@ -151,6 +158,18 @@ impl Plan {
         // Only now: an op that is unused for the moment may hold an unknown of a later candidate.
         for candidate in self.candidates.iter().rev() {
             rewriter.erase_if_dead(candidate.op);
+        }
+        // The variables that the products were made from may have no other use. An inner one can keep an outer alive.
+        let (exprs, mut loops) = (rewriter.state().1.exprs(), BTreeSet::new());
+        for candidate in &self.candidates {
+            exprs.for_each(candidate.expr, |part| {
+                if let ExprKind::Recurrence(id) = exprs.kind(part) {
+                    loops.insert(id);
+                }
+            });
+        }
+        for id in loops.into_iter().rev() {
+            statistics.dropped += unused::drop_unused_recurrences(rewriter, id);
         }
         statistics.loops += 1;
         statistics.multiplies += self.multiplies.iter().filter(|&&op| !rewriter.is_live(op)).count();

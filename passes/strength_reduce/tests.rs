@@ -177,6 +177,116 @@ fn recurrences_with_one_step_share(#[case] first: &str, #[case] second: &str, #[
     assert_eq!(reduce(&mut parse(&in_loop(&(ops + &sink(&["%x", "%y"]))))).carried, carried);
 }
 
+#[rstest]
+#[case::unused("", "", 2)]
+#[case::inner_is_read(r#""test.op"(%y_next) : (index) -> ()"#, "", 0)]
+#[case::outer_is_read("", r#""test.op"(%x_end) : (index) -> ()"#, 1)]
+fn variables_that_only_fed_a_product_go(#[case] inside: &str, #[case] after: &str, #[case] dropped: usize) {
+    let ops = format!(
+        r#"%x_end = scf.for %j = %c0 to %n step %c1 iter_args(%x = %m) -> index {{
+          %kept, %y_end = scf.for %k = %c0 to %n step %c1 iter_args(%last = %m, %y = %x) -> (index, index) {{
+            %y_next = arith.addi %y, %c3 : index
+            %r = arith.muli %y_next, %n : index
+            {inside}
+            scf.yield %r, %y_next : index, index
+          }}
+          "test.op"(%kept) : (index) -> ()
+          %x_next = arith.subi %x, %m : index
+          scf.yield %x_next : index
+        }}
+        {after}"#
+    );
+    assert_eq!(reduce(&mut parse(&in_loop(&ops))), Statistics { loops: 1, multiplies: 1, carried: 2, dropped });
+}
+
+#[test]
+fn affine_loops_are_reduced_and_their_symbols_stay() {
+    let text = "func.func @f(%n: index, %buffer: memref<?xindex>) {
+      affine.for %i = 1 to %n step 2 {
+        %symbol = arith.muli %n, %n : index
+        %r = arith.muli %i, %symbol : index
+        affine.store %r, %buffer[%i + symbol(%symbol)] : memref<?xindex>
+      }
+      return
+    }";
+    expect![[r#"
+        module {
+          func.func @f(%n: index, %buffer: memref<?xindex>) {
+            %0 = arith.muli %n, %n : index
+            %c2 = arith.constant 2 : index
+            %1 = arith.muli %n, %c2 : index
+            %2 = arith.muli %n, %1 : index
+            %3 = affine.for %i = 1 to %n step 2 iter_args(%arg0 = %0) -> (index) {
+              %symbol = arith.muli %n, %n : index
+              affine.store %arg0, %buffer[%i + symbol(%symbol)] : memref<?xindex>
+              %4 = arith.addi %arg0, %2 : index
+              affine.yield %4 : index
+            }
+            return
+          }
+        }
+    "#]]
+    .assert_eq(&run("strength-reduce", text).0);
+}
+
+#[test]
+fn index_ops_are_replaced_by_index_ops() {
+    let text = r#"func.func @f(%n: index, %small: i8) {
+      %two = index.constant 2
+      scf.for %i = %two to %n step %two {
+        %wide = index.castu %small : i8 to index
+        %x = index.mul %i, %wide
+        %y = index.shl %x, %two
+        %z = index.sub %y, %n
+        "test.op"(%y, %z) : (index, index) -> ()
+      }
+      return
+    }"#;
+    expect![[r#"
+        module {
+          func.func @f(%n: index, %small: i8) {
+            %two = index.constant 2
+            %0 = index.castu %small : i8 to index
+            %idx8 = index.constant 8
+            %1 = index.mul %0, %idx8
+            %2 = scf.for %i = %two to %n step %two iter_args(%arg0 = %1) -> (index) {
+              %3 = index.sub %arg0, %n
+              "test.op"(%arg0, %3) : (index, index) -> ()
+              %4 = index.add %arg0, %1
+              scf.yield %4 : index
+            }
+            return
+          }
+        }
+    "#]]
+    .assert_eq(&run("strength-reduce", text).0);
+}
+
+#[rstest]
+#[case::reachable("cf.br ^next", "%n")]
+#[case::unreachable_with_a_cycle("return", "%factor")]
+fn loops_in_later_blocks_are_reduced(#[case] terminator: &str, #[case] operand: &str) {
+    let text = format!(
+        r#"func.func @f(%n: index) {{
+          {terminator}
+        ^next:
+          %factor = arith.addi {operand}, %n : index
+          scf.for %i = %n to %n step %n {{
+            %r = arith.muli %i, %factor : index
+            "test.op"(%r) : (index) -> ()
+          }}
+          return
+        }}"#
+    );
+    assert_eq!(reduce(&mut parse(&text)).multiplies, 1);
+}
+
+#[test]
+fn the_example_keeps_no_multiply() {
+    let text = include_str!("../../examples/gemm.mlir");
+    assert!(text.contains("arith.muli") && !run("licm,strength-reduce", text).0.contains("arith.muli"));
+}
+
 #[test]
 fn a_loop_carries_only_so_many() {
     let product = |k| {
@@ -186,7 +296,7 @@ fn a_loop_carries_only_so_many() {
         )
     };
     let statistics = reduce(&mut parse(&in_loop(&(2..200).map(product).collect::<String>())));
-    assert_eq!(statistics, Statistics { loops: 1, multiplies: MAX_CARRIED, carried: MAX_CARRIED });
+    assert_eq!(statistics, Statistics { loops: 1, multiplies: MAX_CARRIED, carried: MAX_CARRIED, dropped: 0 });
 }
 
 #[test]
@@ -198,7 +308,10 @@ fn a_deep_nest_shares_the_outermost_variable() {
         )
     };
     let ops = (0..1500).map(open).collect::<String>() + &"}".repeat(1500);
-    assert_eq!(reduce(&mut parse(&in_loop(&ops))), Statistics { loops: 1500, multiplies: 1500, carried: 1 });
+    assert_eq!(
+        reduce(&mut parse(&in_loop(&ops))),
+        Statistics { loops: 1500, multiplies: 1500, carried: 1, dropped: 0 }
+    );
 }
 
 #[test]
@@ -284,5 +397,5 @@ fn gemm() {
 
 #[test]
 fn gemm_needs_no_licm_first() {
-    assert_eq!(reduce(&mut parse(GEMM)), Statistics { loops: 1, multiplies: 3, carried: 2 });
+    assert_eq!(reduce(&mut parse(GEMM)), Statistics { loops: 1, multiplies: 3, carried: 2, dropped: 0 });
 }

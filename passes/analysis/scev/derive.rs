@@ -34,6 +34,14 @@ fn depth_of(body: &Body, value: Value) -> usize {
     body.value_region(value).map_or(0, |region| body.depth(region))
 }
 
+/// Whether `source` is there when the loop of `argument` starts. In a graph region or an unreachable block, a loop may
+/// use what comes after it.
+fn is_ready_for(body: &Body, source: Value, argument: Value) -> bool {
+    let owner = body.value_region(argument).and_then(|region| body.region_owner(region));
+    let neighbours = body.defining_op(source).zip(owner).filter(|&(a, b)| body.parent_block(a) == body.parent_block(b));
+    neighbours.is_none_or(|(definition, owner)| body.is_before(definition, owner))
+}
+
 /// The number that `value` is, if it is an integer constant that says so at its own width.
 fn constant_of(body: &Body, value: Value) -> Option<i64> {
     let (cx, attribute) = (body.cx(), body.constant(value)?);
@@ -74,7 +82,9 @@ impl ScalarEvolution {
         let mut sources = Values::new();
         let definition = match body.owner(value) {
             ValueOwner::Result(op, _) => self.define_result(body, value, op),
-            ValueOwner::Argument(..) => self.define_argument(body, value, &mut sources),
+            ValueOwner::Argument(..) => self
+                .define_argument(body, value, &mut sources)
+                .filter(|_| sources.iter().all(|&source| is_ready_for(body, source, value))),
         };
         if let Some(Definition::Computed(_, computed)) = &definition {
             sources.extend_from_slice(&computed.operands);

@@ -126,6 +126,14 @@ impl Expressions {
         test(expr) && self.operands(expr).iter().all(|&operand| self.all(operand, test))
     }
 
+    /// Calls `visit` on `expr` and all its parts.
+    pub fn for_each(&self, expr: Expr, mut visit: impl FnMut(Expr)) {
+        self.all(expr, &mut |part| {
+            visit(part);
+            true
+        });
+    }
+
     /// `number`, wrapped to `ty`. Panics if `ty` has no [width](width_of).
     pub fn constant(&mut self, ty: Type, number: i64) -> Expr {
         self.intern(ExprKind::Constant(wrap(number, self.width(ty))), ty, Operands::new())

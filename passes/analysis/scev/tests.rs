@@ -100,6 +100,10 @@ fn analyse(ops: &str) -> String {
     "{%i,+,3}<%k>"
 )]
 #[case::cycle_in_a_graph(r#""other.op"() ({ %r = arith.addi %r, %c1 : index }) : () -> ()"#, "%r")]
+#[case::step_after_its_loop(
+    r#""other.op"() ({ scf.for %r = %c0 to %n step %late {}  %late = arith.xori %n, %m : index }) : () -> ()"#,
+    "%r"
+)]
 fn values(#[case] ops: &str, #[case] expected: &str) {
     assert_eq!(analyse(ops), expected);
 }

@@ -1,5 +1,7 @@
 //! The `index` dialect: arithmetic on scalars of type `index`, whose width is that of the target's pointers.
 
+mod arithmetic;
+
 use oxlir_ir::classes::{I1, Index};
 use oxlir_ir::text::ResultNames;
 use oxlir_ir::{
@@ -7,6 +9,7 @@ use oxlir_ir::{
     Speculatable, Type, TypedOp, Verifier, dialect_attr, op, type_classes,
 };
 
+pub use self::arithmetic::Integers;
 use crate::arith::{Division, IntPredicate, Shift};
 
 /// The dialect.
@@ -20,6 +23,7 @@ pub static DIALECT: Dialect = Dialect {
         MaxS::DEF, MaxU::DEF, MinS::DEF, MinU::DEF,
     ],
     attributes: &[PredicateAttr::DEF],
+    extensions: &[arithmetic::attach],
     ..Dialect::EMPTY
 };
 
