@@ -106,7 +106,7 @@ impl Hoister<'_> {
             let mut next = self.body.first_op(self.body.blocks(region)[index]);
             while let Some(op) = next {
                 next = self.body.next_op(op);
-                let within = self.regions_of(op);
+                let within = if self.body.regions(op).is_empty() { Summary::default() } else { self.regions_of(op) };
                 if in_loop {
                     self.place(op, within);
                 }
@@ -135,11 +135,13 @@ impl Hoister<'_> {
     fn place(&mut self, op: Op, mut summary: Summary) {
         let (body, mut level) = (&mut *self.body, self.levels.len() - 1);
         let base = body.depth(self.levels[0].region);
+        // Depending on a value of its own level pins an op there, and is nothing that the loop around it needs to know.
+        let (mut stays, here) = (false, self.levels[level].region);
         for home in body.operands(op).iter().filter_map(|&value| body.value_region(value)) {
-            summary.add_use(body.depth(home).saturating_sub(base));
+            if home == here { stays = true } else { summary.add_use(body.depth(home).saturating_sub(base)) }
         }
         let target = self.levels[level].floor.max(summary.uses.last().copied().unwrap_or(0));
-        if target < level && !summary.pinned {
+        if target < level && !stays && !summary.pinned {
             let Level { region, owner, .. } = self.levels[target + 1];
             summary.pinned = !(body.has_no_effects(op) && body.is_speculatable(op));
             if !summary.pinned && can_be_hoisted(body, op, region) {

@@ -1,5 +1,7 @@
 //! How a large block is cut into jobs for threads.
 
+use std::sync::{Mutex, PoisonError};
+
 use crate::{Block, Body, Op};
 
 /// About how many ops make a job worth handing to another thread.
@@ -62,4 +64,23 @@ pub(crate) fn split<T>(items: &mut [T], weight: impl Fn(&T) -> usize) -> Vec<&mu
         filled >= JOB_WEIGHT
     };
     items.split_inclusive_mut(ends_job).collect()
+}
+
+/// Scratch state that jobs hand on, so that there is one for each thread and not one for each job.
+pub(crate) struct Pool<T>(Mutex<Vec<T>>);
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Pool<T> {
+    pub fn take(&self) -> Option<T> {
+        self.0.lock().ok()?.pop()
+    }
+
+    pub fn give(&self, idle: T) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(idle);
+    }
 }

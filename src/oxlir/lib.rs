@@ -41,8 +41,9 @@ pub mod prelude {
     pub use oxlir_ir::rewrite::{Greedy, Implementor, Listener, Match, Patterns, Rewriter, Rewritten};
     pub use oxlir_ir::text::{ParseOptions, PrintOptions};
     pub use oxlir_ir::{
-        Attribute, Block, Body, Builder, Context, Diagnostic, Dialect, InsertPoint, Location, LoopLike, Module, Op,
-        OpRef, Region, Registry, Traits, Type, TypedOp, Value, Verifier, WalkOrder, op,
+        AnyAttr, Attribute, Block, Body, BoolAttr, Builder, Context, Diagnostic, Dialect, I64ArrayAttr, I64Attr,
+        InsertPoint, Location, LoopLike, Module, Op, OpRef, Region, Registry, StrAttr, Traits, Type, TypeAttr, TypedOp,
+        Value, Verifier, WalkOrder, dialect_attr, dialect_type, flag_set, keywords, model, op, type_classes,
     };
 
     pub use crate::passes;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use crate::text::{Reader, Writer};
-use crate::{Attribute, Context, ParamDef, Result, Type};
+use crate::{AttrKind, Attribute, Context, ParamDef, Result, Type};
 
 /// The declaration of a set of keywords or flags.
 pub struct EnumDef {
@@ -26,7 +26,8 @@ impl EnumDef {
             Some(def) => (*attr.params_of(cx, def)?.first()?)?,
             None => attr,
         };
-        let value = int.as_int(cx).filter(|_| int.ty(cx) == Some(self.int_type))?;
+        let AttrKind::Int { ty, value } = int.kind(cx) else { return None };
+        let value = value.to_i64().filter(|_| *ty == self.int_type)?;
         Some(if self.int_type == Type::I32 { (value as u32).into() } else { value as u64 })
     }
 

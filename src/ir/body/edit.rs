@@ -79,20 +79,48 @@ impl NewOp {
     }
 }
 
+/// A [`NewOp`] whose lists are borrowed.
+pub(crate) struct Draft<'a> {
+    pub def: &'static OpDef,
+    pub location: Location,
+    pub operands: &'a [Value],
+    pub results: &'a [Type],
+    pub properties: &'a [Option<Attribute>],
+    pub attributes: Option<Attribute>,
+    pub regions: &'a [Region],
+    pub successors: &'a [Block],
+}
+
 impl Body {
     /// Creates an op that is in no block yet.
-    #[inline]
     #[track_caller]
     pub fn create(&mut self, new: &NewOp) -> Op {
-        assert!(new.properties.len() == new.def.properties.len(), "an op needs one slot for each property");
+        let NewOp { def, location, attributes, operands, results, properties, regions, successors } = new;
+        assert!(properties.len() == def.properties.len(), "an op needs one slot for each property");
+        self.create_draft(&Draft {
+            def,
+            location: *location,
+            attributes: *attributes,
+            operands,
+            results,
+            properties,
+            regions,
+            successors,
+        })
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn create_draft(&mut self, new: &Draft<'_>) -> Op {
         let op: Op = self.id(self.ops.len());
-        let first = self.values.len();
-        let result = |(&ty, index)| ValueData { ty, owner: op.raw(), index, first_use: NO_USE };
-        self.values.extend(new.results.iter().zip(0..).map(result));
-        let ids = self.id::<Value>(first).raw()..self.id::<Value>(self.values.len()).raw();
-        let results = List::new(&mut self.definitions, ids.map(Value::from_raw));
-        let operands = List::new(&mut self.operands, new.operands.iter().copied());
-        let properties = List::new(&mut self.properties, new.properties.iter().copied()).range().start as u32;
+        let start = self.definitions.len();
+        for (&ty, index) in new.results.iter().zip(0..) {
+            let value = self.create_value(ty, op.raw(), index);
+            self.definitions.push(value);
+        }
+        let results = List::since(&self.definitions, start);
+        let operands = List::new(&mut self.operands, new.operands);
+        let properties = List::new(&mut self.properties, new.properties).range().start as u32;
         self.ops.push(OpData {
             def: new.def,
             order: 0,
@@ -107,11 +135,11 @@ impl Body {
             extra: NO_EXTRA,
         });
         self.link_operands(op, operands);
-        for &region in &new.regions {
+        for &region in new.regions {
             self.append_region(op, region);
         }
         if !new.successors.is_empty() {
-            self.set_successors(op, &new.successors);
+            self.set_successors(op, new.successors);
         }
         op
     }
@@ -212,6 +240,7 @@ impl Body {
         new
     }
 
+    #[inline]
     fn create_value(&mut self, ty: Type, owner: u32, index: u32) -> Value {
         self.values.push(ValueData { ty, owner, index, first_use: NO_USE });
         self.id(self.values.len() - 1)
@@ -347,7 +376,7 @@ impl Body {
     }
 
     /// Makes `left` and `right` neighbours; `None` is the block's edge.
-    #[inline]
+    #[inline(always)]
     fn join(&mut self, block: Block, left: Option<Op>, right: Option<Op>) {
         match left {
             Some(left) => self.op_mut(left).next = right,
@@ -359,8 +388,8 @@ impl Body {
         }
     }
 
-    #[inline]
-    fn link_op(&mut self, op: Op, point: InsertPoint) {
+    #[inline(always)]
+    pub(crate) fn link_op(&mut self, op: Op, point: InsertPoint) {
         let block = self.block_at(point);
         let (prev, next) = match point {
             InsertPoint::Before(next) => (self.prev_op(next), Some(next)),

@@ -15,9 +15,15 @@ pub(super) struct List {
 impl List {
     /// Adds a list to the end of `pool`.
     #[inline]
-    pub fn new<T>(pool: &mut Vec<T>, entries: impl IntoIterator<Item = T>) -> Self {
-        let start = pool.len();
-        pool.extend(entries);
+    pub fn new<T: Copy>(pool: &mut Vec<T>, entries: &[T]) -> Self {
+        // Lists are so short that a call to `memcpy` costs more.
+        entries.iter().for_each(|&entry| pool.push(entry));
+        Self::since(pool, pool.len() - entries.len())
+    }
+
+    /// The entries of `pool` from `start` on.
+    #[inline]
+    pub fn since<T>(pool: &[T], start: usize) -> Self {
         Self { start: start as u32, len_and_room: (pool.len() - start) as u32 }
     }
 
@@ -38,7 +44,12 @@ impl List {
     /// Appends an entry. The list may move to the end of the pool.
     pub fn push<T: Copy>(&mut self, pool: &mut Vec<T>, entry: T) {
         let len = self.len();
-        if len == self.capacity() {
+        if self.len_and_room & ROOMY == 0 && self.range().end == pool.len() {
+            pool.push(entry);
+        } else if len == 0 {
+            *self = Self { start: pool.len() as u32, len_and_room: 0 };
+            pool.push(entry);
+        } else if len == self.capacity() {
             let start = pool.len();
             pool.extend_from_within(self.range());
             pool.resize(start + (len + 1).next_power_of_two(), entry);

@@ -24,6 +24,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::clone::Mapping;
+pub(crate) use self::edit::Draft;
 pub use self::edit::{InsertPoint, NewOp};
 pub use self::ids::{Block, Id, Op, Region, Table, Value};
 use self::list::List;
@@ -107,6 +108,18 @@ struct RegionData {
 struct Names {
     values: FxHashMap<Value, Box<str>>,
     blocks: FxHashMap<Block, Box<str>>,
+}
+
+/// What the hot loops need of one op, fetched at once.
+pub(crate) struct Parts<'a> {
+    pub def: &'static OpDef,
+    pub operands: &'a [Value],
+    pub results: &'a [Value],
+    pub properties: &'a [Option<Attribute>],
+    pub attributes: Option<Attribute>,
+    pub order: u64,
+    /// Whether it has no regions, successors or inner body.
+    pub is_leaf: bool,
 }
 
 /// What defines a value.
@@ -213,11 +226,13 @@ impl Body {
     /// Makes room for about `ops` more ops of the usual shape.
     pub fn reserve(&mut self, ops: usize) {
         self.ops.reserve_exact(ops);
-        self.values.reserve_exact(ops + 8);
-        self.definitions.reserve_exact(ops + 8);
+        self.values.reserve_exact(ops + ops / 4 + 4);
+        self.definitions.reserve_exact(ops + ops / 4 + 4);
         self.properties.reserve_exact(ops + ops / 4);
         self.operands.reserve_exact(ops * 2);
         self.links.reserve_exact(ops * 2);
+        self.blocks.reserve_exact(1 + ops / 16);
+        self.regions.reserve_exact(1 + ops / 16);
     }
 
     /// The context of this body's types and attributes.
@@ -306,6 +321,29 @@ impl Body {
         match self.results(op) {
             [only] => *only,
             all => panic!("'{}' has {} results, not one", self.name(op), all.len()),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn parts(&self, op: Op) -> Parts<'_> {
+        let data = self.op(op);
+        Parts {
+            def: data.def,
+            operands: &self.operands[data.operands.range()],
+            results: &self.definitions[data.results.range()],
+            properties: &self.properties[data.properties as usize..][..data.def.properties.len()],
+            attributes: data.attributes,
+            order: data.order,
+            is_leaf: data.extra == NO_EXTRA,
+        }
+    }
+
+    /// The block that defines `value`, and the order number of its op: zero, before every op, for an argument.
+    #[inline(always)]
+    pub(crate) fn definition_place(&self, value: Value) -> (Option<Block>, u64) {
+        match self.owner(value) {
+            ValueOwner::Result(op, _) => (self.op(op).block, self.op(op).order),
+            ValueOwner::Argument(block, _) => (Some(block), 0),
         }
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::{Body, Op, Value};
-use crate::{Arity, Attribute, Field, NamedAttr, OpDef, Traits, ValueDef};
+use crate::{Arity, Attribute, Field, NamedAttr, OpDef, Place, Traits, ValueDef};
 
 impl Body {
     /// The op's full name, such as `arith.addi`.
@@ -91,12 +91,20 @@ impl Body {
     #[inline]
     pub fn result_group(&self, op: Op, group: usize) -> &[Value] {
         let results = self.results(op);
-        &results[even_range(self.def(op).results, results.len(), group)]
+        let fields = self.def(op).results;
+        &results
+            [declared_range(fields, results.len(), group).unwrap_or_else(|| even_range(fields, results.len(), group))]
     }
 
     /// Which operands belong to the declared operand field number `group`.
     #[inline]
     pub fn operand_range(&self, op: Op, group: usize) -> Range<usize> {
+        let data = self.op(op);
+        declared_range(data.def.operands, data.operands.len(), group)
+            .unwrap_or_else(|| self.floating_operand_range(op, group))
+    }
+
+    fn floating_operand_range(&self, op: Op, group: usize) -> Range<usize> {
         let data = self.op(op);
         if data.def.segment_slot.is_none() {
             return even_range(data.def.operands, data.operands.len(), group);
@@ -123,8 +131,16 @@ impl Body {
     }
 }
 
-/// The place of a group when the groups of variable length share evenly what the single ones leave.
 #[inline]
+fn declared_range(groups: &[ValueDef], total: usize, group: usize) -> Option<Range<usize>> {
+    match groups[group].place {
+        Place::Fixed => Some(group..group + 1),
+        Place::Rest => Some(group..total),
+        Place::Floating => None,
+    }
+}
+
+/// The place of a group when the groups of variable length share evenly what the single ones leave.
 fn even_range(groups: &[ValueDef], total: usize, group: usize) -> Range<usize> {
     let variable = |groups: &[ValueDef]| groups.iter().filter(|group| group.arity != Arity::One).count();
     let (all, before) = (variable(groups), variable(&groups[..group]));

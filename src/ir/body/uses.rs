@@ -103,10 +103,12 @@ impl Body {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(super) fn link_operands(&mut self, user: Op, list: List) {
-        self.links.resize(self.operands.len(), Link { user, prev: NO_USE, next: NO_USE });
+        while self.links.len() < self.operands.len() {
+            self.links.push(Link { user, prev: NO_USE, next: NO_USE });
+        }
         for slot in list.range() {
             self.link_use(slot, user);
         }

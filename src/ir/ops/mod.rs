@@ -36,12 +36,25 @@ pub enum Arity {
     Variadic,
 }
 
+/// Where a field's values stand, as far as the declaration tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// At the field's own index: it and all before it are single values.
+    Fixed,
+    /// From the field's own index to the end.
+    Rest,
+    /// It depends on the other fields.
+    Floating,
+}
+
 /// An operand or result field.
 pub struct ValueDef {
     /// The field's name.
     pub name: &'static str,
     /// How many values it holds.
     pub arity: Arity,
+    /// Where they stand among the op's operands or results.
+    pub place: Place,
     /// The types that they may have.
     pub class: TypeClassDef,
     /// What the op does to the memory behind them.

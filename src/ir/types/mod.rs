@@ -83,6 +83,11 @@ impl Type {
     }
 
     #[inline]
+    pub(crate) fn id(self) -> u32 {
+        self.0.get()
+    }
+
+    #[inline]
     pub(crate) fn table_index(self) -> Option<u32> {
         self.index().checked_sub(CONSTANT_COUNT).map(|index| index as u32)
     }

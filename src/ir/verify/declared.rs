@@ -1,12 +1,21 @@
 //! The checks that follow from an op's descriptor alone.
 
+use crate::body::Parts;
 use crate::{
     Arity, BlockCount, Body, Branch, DYNAMIC, Field, Op, OpRef, Result, Traits, Type, TypeRule, Value, ValueDef,
 };
 
-/// Checks `op` against its descriptor.
+/// Whether [`structure`] has anything to check.
 #[inline]
-pub(super) fn check(at: OpRef<'_>) -> Result<()> {
+pub(super) fn has_structure(parts: &Parts<'_>) -> bool {
+    let def = parts.def;
+    !parts.is_leaf
+        || def.traits.intersects(Traits::TERMINATOR.with(Traits::SYMBOL))
+        || def.regions.len() + def.successors.len() + def.parents.len() > 0
+}
+
+/// Checks the op's regions, successors and place. Its [`signature`] is right.
+pub(super) fn structure(at: OpRef<'_>) -> Result<()> {
     let (body, op, def) = (at.body, at.id, at.def());
     let (successors, regions) = (body.successors(op), at.regions().1);
     if body.next_op(op).is_some() && (!successors.is_empty() || def.traits.contains(Traits::TERMINATOR)) {
@@ -23,6 +32,18 @@ pub(super) fn check(at: OpRef<'_>) -> Result<()> {
         blocks(at)?;
     }
     parent(at)?;
+    if def.traits.contains(Traits::SYMBOL) {
+        symbol(at)?;
+    }
+    if !successors.is_empty() {
+        branch(body, op)?;
+    }
+    Ok(())
+}
+
+/// Checks the op's properties, and the number and types of its operands and results.
+pub(super) fn signature(at: OpRef<'_>) -> Result<()> {
+    let (body, op, def) = (at.body, at.id, at.def());
     properties(at)?;
     let sizes = if def.segment_slot.is_some() { Some(segments(at)?) } else { None };
     let first = values(at, "operand", def.operands, at.operands(), sizes)?;
@@ -36,12 +57,6 @@ pub(super) fn check(at: OpRef<'_>) -> Result<()> {
     }
     if def.traits.contains(Traits::ELEMENTWISE) && !uniform {
         elementwise(at)?;
-    }
-    if def.traits.contains(Traits::SYMBOL) {
-        symbol(at)?;
-    }
-    if !successors.is_empty() {
-        branch(body, op)?;
     }
     Ok(())
 }

@@ -5,19 +5,20 @@
 
 mod declared;
 mod memo;
+mod signatures;
 
 use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use smallvec::SmallVec;
 
 pub use self::declared::compatible_shapes;
 use self::memo::Memos;
+use self::signatures::{Passed, Signature};
 use crate::{
     Attribute, Block, Body, Diagnostic, DominatorTree, MAX_REGION_DEPTH, Op, OpRef, Region, Result, SymbolTable,
-    Traits, Type, Value, ValueOwner, parallel, with_stack,
+    Traits, Type, parallel, with_stack,
 };
 
 impl Body {
@@ -79,11 +80,14 @@ impl Reverifier {
         let mut verifier = Verifier {
             at: op,
             symbols,
-            path: SmallVec::new(),
+            path: Vec::new(),
+            base: 0,
+            base_depth: 0,
             isolation: None,
             level: 0,
             postponed: None,
             memos: Memos::default(),
+            passed: Passed::default(),
         };
         verifier.op(op.id)?;
         verifier.postponed.map_or(Ok(()), Err)
@@ -106,13 +110,17 @@ pub struct Verifier<'a> {
     at: OpRef<'a>,
     /// `None` within an unknown op that may be a symbol table itself.
     symbols: Option<(OpRef<'a>, Arc<SymbolTable>)>,
-    /// The regions of this body around the current op, outermost first.
-    path: SmallVec<[Step; 8]>,
+    /// The regions around the current op, outermost first.
+    path: Vec<Step>,
+    /// The index in `path` of the first region of this body, and that region's depth.
+    base: usize,
+    base_depth: usize,
     /// The innermost op of this body that is isolated from above, and the index in `path` of its region.
     isolation: Option<(Op, usize)>,
     level: usize,
     postponed: Option<Diagnostic>,
     memos: Memos,
+    passed: Passed,
 }
 
 /// Where the walk stands in one region.
@@ -120,7 +128,8 @@ pub struct Verifier<'a> {
 struct Step {
     region: Region,
     block: Block,
-    op: Op,
+    /// The order number of the op that is being checked, or that holds it.
+    order: u64,
     /// Whether order within a block does not matter: a graph region, or an unreachable block.
     unordered: bool,
     dominators: Option<Arc<DominatorTree>>,
@@ -157,21 +166,36 @@ impl<'a> Verifier<'a> {
         table.resolve(*owner, reference).map(Some).ok_or_else(missing)
     }
 
-    #[inline]
+    #[inline(always)]
     fn op(&mut self, op: Op) -> Result<()> {
-        let at = self.op_ref(op);
-        let def = at.def();
-        declared::check(at)?;
-        for (index, &operand) in at.operands().iter().enumerate() {
-            self.operand(op, index, operand)?;
+        let (at, parts) = (self.op_ref(op), self.at.body.parts(op));
+        let signature = Signature::of(at.body, &parts);
+        if !signature.is_some_and(|signature| self.passed.contains(&signature))
+            && !parts.def.traits.contains(Traits::UNCONSTRAINED)
+        {
+            declared::signature(at)?;
+            signature.into_iter().for_each(|signature| self.passed.insert(signature));
         }
-        if let Some(hook) = def.verify {
+        if declared::has_structure(&parts) {
+            declared::structure(at)?;
+        }
+        if let Some(step) = self.path.last_mut() {
+            step.order = parts.order;
+            let here = Some(step.block);
+            for (index, &operand) in parts.operands.iter().enumerate() {
+                let (block, order) = at.body.definition_place(operand);
+                if block != here || order >= parts.order {
+                    self.distant_operand(op, index, block, order)?;
+                }
+            }
+        }
+        if let Some(hook) = parts.def.verify {
             hook(op, self)?;
         }
-        if !at.regions().1.is_empty() {
+        if !parts.is_leaf && !at.regions().1.is_empty() {
             with_stack(|| self.regions(at))?;
         }
-        def.verify_regions.map_or(Ok(()), |hook| hook(op, self))
+        parts.def.verify_regions.map_or(Ok(()), |hook| hook(op, self))
     }
 
     fn regions(&mut self, owner: OpRef<'a>) -> Result<()> {
@@ -184,17 +208,21 @@ impl<'a> Verifier<'a> {
         } else {
             (traits.contains(Traits::UNCONSTRAINED) && regions.len() == 1).then(|| self.symbols.take())
         };
-        let outer_path = (!std::ptr::eq(body, owner.body))
-            .then(|| (std::mem::take(&mut self.path), std::mem::take(&mut self.memos)));
+        let (outer_base, outer_memos) =
+            ((self.base, self.base_depth), (!std::ptr::eq(body, owner.body)).then(|| std::mem::take(&mut self.memos)));
+        if outer_memos.is_some() || self.path.is_empty() {
+            (self.base, self.base_depth) = (self.path.len(), body.depth(regions[0]));
+        }
         let outer_isolation = self.isolation;
         if traits.contains(Traits::ISOLATED_FROM_ABOVE) {
-            self.isolation = outer_path.is_none().then_some((owner.id, self.path.len()));
+            self.isolation = outer_memos.is_none().then_some((owner.id, self.path.len()));
         }
         (self.at, self.level) = (owner.child(owner.id), self.level + 1);
         regions.iter().try_for_each(|&region| self.region(owner, region))?;
         (self.at, self.level, self.isolation) = (owner, self.level - 1, outer_isolation);
-        if let Some(outer) = outer_path {
-            (self.path, self.memos) = outer;
+        (self.base, self.base_depth) = outer_base;
+        if let Some(memos) = outer_memos {
+            self.memos = memos;
         }
         if let Some(symbols) = outer_symbols {
             self.symbols = symbols;
@@ -224,7 +252,7 @@ impl<'a> Verifier<'a> {
                 continue;
             };
             let unordered = graph || dominators.as_ref().is_some_and(|tree| !tree.is_reachable(block));
-            self.path.push(Step { region, block, op: last, unordered, dominators: dominators.clone() });
+            self.path.push(Step { region, block, order: 0, unordered, dominators: dominators.clone() });
             self.block(block)?;
             self.path.pop();
             let stays = body.successors(last).iter().all(|&successor| body.block_region(successor) == Some(region));
@@ -250,24 +278,19 @@ impl<'a> Verifier<'a> {
 
     fn ops(&mut self, ops: impl Iterator<Item = Op>) -> Result<()> {
         for op in ops {
-            self.path.last_mut().expect("ops are checked within a region").op = op;
             self.op(op)?;
         }
         Ok(())
     }
 
+    /// Checks an operand that is not defined earlier in its user's block, but at `order` in `block`.
     #[inline]
-    fn operand(&mut self, user: Op, index: usize, value: Value) -> Result<()> {
+    fn distant_operand(&mut self, user: Op, index: usize, block: Option<Block>, order: u64) -> Result<()> {
         let body = self.at.body;
-        let Some(outermost) = self.path.first() else { return Ok(()) };
-        let (definition, block) = match body.owner(value) {
-            ValueOwner::Result(op, _) => (Some(op), body.parent_block(op)),
-            ValueOwner::Argument(block, _) => (None, Some(block)),
-        };
         let Some((block, region)) = block.zip(block.and_then(|block| body.block_region(block))) else {
             return Err(body.error(user, format_args!("operand #{index} is defined by something that is in no region")));
         };
-        let level = body.depth(region).checked_sub(body.depth(outermost.region));
+        let level = body.depth(region).checked_sub(self.base_depth).map(|level| level + self.base);
         if let Some((isolated, floor)) = self.isolation
             && level.is_none_or(|level| level < floor)
         {
@@ -281,21 +304,22 @@ impl<'a> Verifier<'a> {
         let Some(level) = level else { return Ok(()) };
         let dominates = self.path.get(level).filter(|step| step.region == region).is_some_and(|step| {
             if step.block == block {
-                step.unordered || definition.is_none_or(|op| body.is_before(op, step.op))
+                step.unordered || order < step.order
             } else {
                 step.dominators.as_ref().is_some_and(|tree| tree.dominates(block, step.block))
             }
         });
         if !dominates {
-            self.postpone_dominance_error(user, index, value);
+            self.postpone_dominance_error(user, index);
         }
         Ok(())
     }
 
     #[cold]
-    fn postpone_dominance_error(&mut self, user: Op, index: usize, value: Value) {
+    fn postpone_dominance_error(&mut self, user: Op, index: usize) {
+        let value = self.operands(user)[index];
         let unreachable = self.path.last().is_some_and(|step| step.unordered && step.dominators.is_some());
-        let in_scope = self.path.iter().any(|step| Some(step.region) == self.value_region(value));
+        let in_scope = self.path[self.base..].iter().any(|step| Some(step.region) == self.value_region(value));
         if self.postponed.is_none() && !(unreachable && in_scope) {
             let cx = self.at.cx();
             let error =

@@ -234,6 +234,16 @@ impl Declaration {
         self.fields.iter().filter(move |field| field.kind == kind)
     }
 
+    /// The variant of `Place` for an operand or result.
+    pub fn place(&self, field: &Field) -> &'static str {
+        let after_singles = self.of_kind(field.kind).take(field.index).all(|field| field.arity == Arity::One);
+        match field.arity {
+            Arity::One if after_singles => "Fixed",
+            _ if after_singles && self.of_kind(field.kind).count() == field.index + 1 => "Rest",
+            _ => "Floating",
+        }
+    }
+
     pub fn position(&self, label: &str) -> Option<usize> {
         self.fields.iter().position(|field| field.label() == label)
     }

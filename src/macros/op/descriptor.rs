@@ -22,11 +22,13 @@ fn optional(tokens: Option<TokenStream>) -> TokenStream {
     tokens.map_or(quote!(None), |tokens| quote!(Some(#tokens)))
 }
 
-fn value(field: &Field) -> TokenStream {
+fn value(declaration: &Declaration, field: &Field) -> TokenStream {
+    let place = format_ident!("{}", declaration.place(field));
     let (name, arity, class, effects) = (field.label(), arity(field), &field.class, &field.effects);
     quote!(oxlir_ir::ValueDef {
         name: #name,
         arity: #arity,
+        place: oxlir_ir::Place::#place,
         class: <#class as oxlir_ir::TypeClass>::DEF,
         effects: &[#(oxlir_ir::EffectKind::#effects),*],
     })
@@ -94,8 +96,8 @@ pub fn expand(declaration: &Declaration) -> Result<TokenStream> {
     let traits = options.traits.iter().filter(|name| !COMPILE_TIME_TRAITS.iter().any(|settled| *name == settled));
     let traits =
         traits.map(|name| format_ident!("{}", crate::snake_case(&name.to_string()).to_uppercase(), span = name.span()));
-    let (operands, results) =
-        (declaration.of_kind(Kind::Operand).map(value), declaration.of_kind(Kind::Result).map(value));
+    let [operands, results] =
+        [Kind::Operand, Kind::Result].map(|kind| declaration.of_kind(kind).map(|field| value(declaration, field)));
     let properties = (0..declaration.slots.len()).map(|slot| property(declaration, slot));
     let regions = declaration.of_kind(Kind::Region).map(|field| {
         let (name, arity, blocks) = (field.label(), arity(field), &field.class);

@@ -60,7 +60,7 @@ fn accessor(declaration: &Declaration, field: &Field) -> (TokenStream, TokenStre
         Arity::Variadic => (quote!(&[#item]), all),
     };
     let from = |all: TokenStream| quote!((&#all[#index..]));
-    let fixed_place = || declaration.of_kind(field.kind).take(index + 1).all(|field| field.arity == Arity::One);
+    let fixed_place = || declaration.place(field) == "Fixed";
     match field.kind {
         Kind::Operand if fixed_place() => (quote!(oxlir_ir::Value), quote!(body.operands(self.0)[#index])),
         Kind::Result if fixed_place() => (quote!(oxlir_ir::Value), quote!(body.results(self.0)[#index])),

@@ -24,10 +24,10 @@ impl<'a> Parser<'a> {
                 },
                 Element::Keyword(word) => self.expect_keyword(word)?,
                 Element::Field(Field::Property(slot)) => {
-                    op.new.properties[slot] = Some((def.properties[slot].class.parse)(self)?);
+                    op.properties[slot] = Some((def.properties[slot].class.parse)(self)?);
                 }
-                Element::Qualified(slot) => op.new.properties[slot] = Some(self.attribute()?),
-                Element::Flag(slot) => op.new.properties[slot] = Some(Attribute::UNIT),
+                Element::Qualified(slot) => op.properties[slot] = Some(self.attribute()?),
+                Element::Flag(slot) => op.properties[slot] = Some(Attribute::UNIT),
                 Element::Field(field) => match arity(def, field) {
                     Arity::Variadic => self.operands(op.operands(field))?,
                     Arity::Optional if self.peek() != b'%' => {}

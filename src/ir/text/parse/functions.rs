@@ -6,6 +6,7 @@
 use rayon::prelude::*;
 
 use super::{Argument, Parser};
+use crate::parallel::Pool;
 use crate::{Body, Location, Op, OpDef, Result};
 
 /// About how much text one job reads.
@@ -89,8 +90,9 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn require_all_declared(&mut self) -> Result<()> {
-        let Some((name, offset)) = self.scope.first_undeclared() else { return Ok(()) };
-        let (outside, name) = (self.spare_scope.is_defined(name), name.escape_ascii());
+        let Some(used) = self.scope.first_undeclared() else { return Ok(()) };
+        let (outside, name, offset) =
+            (self.spare_scope.is_defined(&used), used.name.escape_ascii(), used.offset as usize);
         Err(match outside {
             true => self.error_at(
                 offset,
@@ -106,14 +108,15 @@ impl<'a> Parser<'a> {
         let jobs: Vec<_> = deferred.chunk_by(|a, b| a.1.start / JOB_BYTES == b.1.start / JOB_BYTES).collect();
         let (reader, options) = (&self.reader, self.options);
         let worker = || Parser::new(reader.fork(), options, Body::new(reader.cx()));
-        let read = |parser: &mut Parser<'a>, job: &&[Deferred<'a>]| {
-            let bodies = job.iter().map(|(_, text)| parser.read_skipped(text)).collect::<Option<Vec<_>>>();
-            if bodies.is_none() {
-                *parser = worker();
-            }
-            Some((bodies?, std::mem::take(&mut parser.late_locations)))
+        let idle = Pool::default();
+        let read = |job: &&[Deferred<'a>]| {
+            let mut parser = idle.take().unwrap_or_else(worker);
+            let bodies = job.iter().map(|(_, text)| parser.read_skipped(text)).collect::<Option<Vec<_>>>()?;
+            let late_locations = std::mem::take(&mut parser.late_locations);
+            idle.give(parser);
+            Some((bodies, late_locations))
         };
-        let done: Vec<_> = jobs.par_iter().map_init(worker, read).collect::<Option<_>>()?;
+        let done: Vec<_> = jobs.par_iter().map(read).collect::<Option<_>>()?;
         for (job, (bodies, late_locations)) in jobs.into_iter().zip(done) {
             job.iter().zip(bodies).for_each(|(&(header, _), body)| self.body.set_inner(header, body));
             self.late_locations.extend(late_locations);

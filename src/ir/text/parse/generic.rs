@@ -1,7 +1,18 @@
 //! The generic syntax: `"name"(operands)[successors] <properties> (regions) {attributes} : type`.
 
 use super::{ParsedOp, Parser};
-use crate::{Attribute, Field, OpDef, Result, Traits};
+use crate::{Attribute, Field, OpDef, Result, Traits, Type};
+
+/// The text of the last op of one kind, and what it meant: the next is very often the same.
+#[derive(Default)]
+pub(super) struct LastRead<'a> {
+    properties_text: &'a [u8],
+    properties: Vec<Option<Attribute>>,
+    /// With all up to the end of its line, so that it cannot match the start of a longer type.
+    type_text: &'a [u8],
+    operand_types: Vec<Type>,
+    result_types: Vec<Type>,
+}
 
 /// The slot that a name in the text sets. MLIR still reads the old spelling of the segment sizes.
 pub(super) fn property_slot(def: &OpDef, name: &str) -> Option<usize> {
@@ -28,21 +39,39 @@ impl<'a> Parser<'a> {
         }
         self.attr_dict(op)?;
         self.expect(b':')?;
-        self.field_functional_type(op, Field::Operands, Field::Results)
+        self.signature(op, kind)
+    }
+
+    #[inline(always)]
+    fn signature(&mut self, op: &mut ParsedOp<'a>, kind: usize) -> Result<()> {
+        let (text, start, last) = (self.text(), self.offset(), &self.kinds[kind].last);
+        if !last.type_text.is_empty() && text[start..].starts_with(last.type_text) {
+            last.operand_types.iter().for_each(|&ty| op.types(Field::Operands).push(ty));
+            last.result_types.iter().for_each(|&ty| op.types(Field::Results).push(ty));
+            self.reader.seek(start + last.type_text.len());
+            return Ok(());
+        }
+        self.field_functional_type(op, Field::Operands, Field::Results)?;
+        let length = text[start..self.offset()].trim_ascii_end().len();
+        let last = &mut self.kinds[kind].last;
+        last.type_text = text.get(start..=start + length).filter(|line| line.ends_with(b"\n")).unwrap_or_default();
+        last.operand_types.clone_from(op.types(Field::Operands));
+        last.result_types.clone_from(op.types(Field::Results));
+        Ok(())
     }
 
     #[inline]
     fn properties(&mut self, op: &mut ParsedOp<'a>, kind: usize) -> Result<()> {
         let start = self.offset();
-        let (text, slots) = &self.kinds[kind].last_properties;
+        let LastRead { properties_text: text, properties, .. } = &self.kinds[kind].last;
         if !text.is_empty() && self.reader.text()[start..].starts_with(text) {
-            op.new.properties.copy_from_slice(slots);
+            op.properties.iter_mut().zip(properties).for_each(|(slot, &value)| *slot = value);
             self.reader.seek(start + text.len());
             return Ok(());
         }
         self.expect(b'<')?;
         if op.def().traits.contains(Traits::UNCONSTRAINED) {
-            op.new.properties[OpDef::FREE_SLOT] = Some(self.attribute()?);
+            op.properties[OpDef::FREE_SLOT] = Some(self.attribute()?);
         } else if self.peek() == b'{' {
             self.property_entries(op)?;
         } else {
@@ -50,16 +79,15 @@ impl<'a> Parser<'a> {
             let entries = self.attribute()?.as_dictionary(cx);
             for entry in entries.ok_or_else(|| self.error_at(op.offset, "invalid properties: expected a dictionary"))? {
                 if let Some(slot) = entry.name.as_str(cx).and_then(|name| property_slot(def, name)) {
-                    op.new.properties[slot] = Some(entry.value);
+                    op.properties[slot] = Some(entry.value);
                 }
             }
         }
         let end = self.offset() + 1;
         self.expect(b'>')?;
-        let (text, slots) = &mut self.kinds[kind].last_properties;
-        *text = &self.reader.text()[start..end];
-        slots.clear();
-        slots.extend_from_slice(&op.new.properties);
+        let last = &mut self.kinds[kind].last;
+        last.properties_text = &self.reader.text()[start..end];
+        last.properties.clone_from(&op.properties);
         Ok(())
     }
 
@@ -80,7 +108,7 @@ impl<'a> Parser<'a> {
                 return Err(p.error_at(offset, format_args!("duplicate key '{name}' in dictionary attribute")));
             }
             seen |= 1 << slot;
-            op.new.properties[slot] = Some(value);
+            op.properties[slot] = Some(value);
             Ok(())
         })
     }

@@ -12,6 +12,7 @@ mod scope;
 use std::ops::{Deref, DerefMut};
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub use self::file::parse;
 use self::functions::Deferred;
@@ -37,6 +38,8 @@ pub struct OperandName<'a> {
     pub number: u32,
     /// Where it stands.
     pub offset: u32,
+    /// For `%N` and `%argN`, a small number that stands for the name.
+    serial: Option<u32>,
 }
 
 /// An entry block's argument that an op's syntax declares before the region.
@@ -50,6 +53,9 @@ pub struct Argument<'a> {
     pub location: Location,
 }
 
+/// An index into `Parser::kinds`, and for a name without a dot, the default dialect under which it holds.
+type Meaning = (Option<&'static str>, usize);
+
 /// What syntax hooks read with. It derefs to [`Reader`], for tokens, types and attributes.
 pub struct Parser<'a> {
     reader: Reader<'a>,
@@ -62,8 +68,8 @@ pub struct Parser<'a> {
     region: Option<Region>,
     depth: usize,
     default_dialect: &'static str,
-    /// By the text of the name. Generic names keep their quotes, and names without a dot come with their dialect.
-    kind_indices: FxHashMap<(&'a [u8], Option<&'static str>), usize>,
+    /// By the text of the name, quotes included.
+    kinds_by_name: FxHashMap<&'a [u8], SmallVec<[Meaning; 1]>>,
     kinds: Vec<OpKind<'a>>,
     /// Kept for their memory.
     #[expect(clippy::vec_box, reason = "they are taken and returned for every op, and are large")]
@@ -105,27 +111,35 @@ impl<'a> Reader<'a> {
     }
 
     /// `%name`, where a value is defined.
-    #[inline]
+    #[inline(always)]
     pub fn definition_name(&mut self) -> Result<OperandName<'a>> {
         if self.peek() != b'%' {
             return Err(self.expected("SSA operand"));
         }
-        Ok(OperandName { offset: self.offset() as u32, name: self.sigil_name(b'%')?, number: 0 })
+        let (text, offset) = (self.text(), self.offset());
+        let (serial, name) = match scope::serial_name(&text[offset + 1..]) {
+            Some((serial, length)) => {
+                self.seek(offset + 1 + length);
+                (Some(serial), &text[offset + 1..][..length])
+            }
+            None => (None, self.sigil_name(b'%')?),
+        };
+        Ok(OperandName { offset: offset as u32, name, number: 0, serial })
     }
 }
 
 impl<'a> Parser<'a> {
     fn new(reader: Reader<'a>, options: ParseOptions, body: Body) -> Self {
         Self {
-            scope: Scope::new(reader.text().len()),
-            spare_scope: Scope::new(reader.text().len()),
+            scope: Scope::default(),
+            spare_scope: Scope::default(),
             reader,
             options,
             body: Box::new(body),
             region: None,
             depth: 0,
             default_dialect: "builtin",
-            kind_indices: FxHashMap::default(),
+            kinds_by_name: FxHashMap::default(),
             kinds: Vec::new(),
             spare_ops: Vec::new(),
             deferred: None,

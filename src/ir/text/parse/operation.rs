@@ -1,15 +1,16 @@
 //! One op: its result names, its name, and the choice between its syntaxes.
 
 use super::functions::FunctionBody;
+use super::generic::LastRead;
 use super::{OperandName, ParsedOp, Parser};
+use crate::text::chars;
 use crate::{Attribute, Block, Diagnostic, InsertPoint, NewOp, OpDef, Result, Syntax, suggest};
 
 /// What one spelling of an op's name means.
 pub(super) struct OpKind<'a> {
     pub def: &'static OpDef,
     pub initial: Box<[Option<Attribute>]>,
-    /// The text of the last `<{...}>` of this kind, and the slots that it gave: the next is very often the same.
-    pub last_properties: (&'a [u8], Vec<Option<Attribute>>),
+    pub last: LastRead<'a>,
 }
 
 impl<'a> Parser<'a> {
@@ -21,23 +22,20 @@ impl<'a> Parser<'a> {
             self.separated(|p| p.result_name().map(|name| op.result_names.push(name)))?;
             self.expect(b'=')?;
         }
-        (op.offset, op.new.location) = (self.offset(), self.location());
+        (op.offset, op.location) = (self.offset(), self.location());
         let custom = self.peek() != b'"';
-        let kind = if custom { self.custom_name()? } else { self.generic_name()? };
+        let kind = self.name(!custom)?;
         op.reset(self.kinds[kind].def, &self.kinds[kind].initial, custom);
         if custom { self.custom_op(&mut op) } else { self.generic_op(&mut op, kind) }?;
-        self.complete(&mut op)?;
-        if let Some(location) = self.trailing_location()? {
-            op.new.location = location;
-        }
-        let id = self.body.insert(&op.new, InsertPoint::End(block));
+        let id = self.complete(&mut op)?;
+        self.body.link_op(id, InsertPoint::End(block));
         match op.function.take() {
             Some(FunctionBody::Read(inner)) => self.body.set_inner(id, inner),
             Some(FunctionBody::Skipped(text)) => self.deferred.get_or_insert_default().push((id, text)),
             None => {}
         }
-        if let Some(first) = op.result_names.first().filter(|_| op.named_results() != op.new.results.len()) {
-            let (defined, named) = (op.new.results.len(), op.named_results());
+        if let Some(first) = op.result_names.first().filter(|_| op.named_results() != self.body.results(id).len()) {
+            let (defined, named) = (self.body.results(id).len(), op.named_results());
             let message = format_args!("operation defines {defined} results but was provided {named} to bind");
             return Err(self.error_at(first.offset as usize, message));
         }
@@ -78,30 +76,40 @@ impl<'a> Parser<'a> {
         self.infer_types(op, rules)
     }
 
-    #[inline]
-    fn custom_name(&mut self) -> Result<usize> {
+    /// Reads an op's name, with its quotes if it is `generic`, and gives the index of its kind.
+    #[inline(always)]
+    fn name(&mut self, generic: bool) -> Result<usize> {
+        let (text, offset) = (self.text(), self.offset());
+        let quote = usize::from(generic);
+        let end = chars::run_end(chars::IDENTIFIER, text, offset + quote) + quote;
+        let spelling = text.get(offset..end).unwrap_or_default();
+        let mut known = self.kinds_by_name.get(spelling).into_iter().flatten();
+        match known.find(|(dialect, _)| dialect.is_none_or(|dialect| dialect == self.default_dialect)) {
+            Some(&(_, kind)) => {
+                self.seek(end);
+                Ok(kind)
+            }
+            None if generic => self.new_generic_name(),
+            None => self.new_custom_name(),
+        }
+    }
+
+    #[cold]
+    fn new_custom_name(&mut self) -> Result<usize> {
         let offset = self.offset();
         let word = self.identifier().ok_or_else(|| self.expected("operation name in quotes"))?;
-        if let Some(&kind) = self.kind_indices.get(&(word.as_bytes(), None)) {
-            return Ok(kind);
-        }
         let key = (word.as_bytes(), Some(self.default_dialect).filter(|_| !word.contains('.')));
-        if let Some(&kind) = self.kind_indices.get(&key) {
-            return Ok(kind);
-        }
         let name = key.1.map_or_else(|| word.to_owned(), |dialect| format!("{dialect}.{word}"));
         let def = self.cx().registry().op_def(&name).ok_or_else(|| self.unknown_custom_op(word, offset))?;
         Ok(self.add_kind(key, NewOp::new(self.cx(), def)))
     }
 
-    #[inline]
-    fn generic_name(&mut self) -> Result<usize> {
-        let offset = self.offset();
-        let name = self.string()?;
-        let key = (&self.text()[offset..offset + name.len() + 2], None);
-        // Escapes make the text longer than the name, and the key would be only its start.
-        let key = if let std::borrow::Cow::Owned(_) = name { (&self.text()[offset..self.offset()], None) } else { key };
-        if let Some(&kind) = self.kind_indices.get(&key) {
+    /// Also reads every name that is not an identifier.
+    #[cold]
+    fn new_generic_name(&mut self) -> Result<usize> {
+        let (offset, name) = (self.offset(), self.string()?);
+        let key = (self.text()[offset..self.offset()].trim_ascii_end(), None);
+        if let Some(&[(_, kind)]) = self.kinds_by_name.get(key.0).map(|known| &known[..]) {
             return Ok(kind);
         }
         let name = str::from_utf8(&name).ok().filter(|name| !name.is_empty() && !name.contains('\0'));
@@ -113,10 +121,11 @@ impl<'a> Parser<'a> {
         }
         // A name with nothing after a dot belongs to no dialect, even if one is called so.
         let dialect = name.split_once('.').filter(|(_, rest)| !rest.is_empty()).map_or("", |(dialect, _)| dialect);
-        let (shown, hint) = (name.escape_debug(), self.suggestion(name));
         if registry.is_open_dialect(dialect) || !registry.knows_dialect(dialect) && registry.allows_unregistered() {
-            Ok(self.add_kind(key, NewOp::unregistered(cx, name)))
-        } else if registry.knows_dialect(dialect) {
+            return Ok(self.add_kind(key, NewOp::unregistered(cx, name)));
+        }
+        let (shown, hint) = (name.escape_debug(), self.suggestion(name));
+        if registry.knows_dialect(dialect) {
             Err(self
                 .error_at(offset, format_args!("unregistered operation '{shown}' found in dialect '{dialect}'{hint}")))
         } else {
@@ -129,12 +138,8 @@ impl<'a> Parser<'a> {
     }
 
     fn add_kind(&mut self, key: (&'a [u8], Option<&'static str>), new: NewOp) -> usize {
-        self.kinds.push(OpKind {
-            def: new.def,
-            initial: new.properties[..].into(),
-            last_properties: Default::default(),
-        });
-        self.kind_indices.insert(key, self.kinds.len() - 1);
+        self.kinds.push(OpKind { def: new.def, initial: new.properties[..].into(), last: LastRead::default() });
+        self.kinds_by_name.entry(key.0).or_default().push((key.1, self.kinds.len() - 1));
         self.kinds.len() - 1
     }
 

@@ -1,69 +1,78 @@
 //! An op whose text is being read.
 
+use smallvec::SmallVec;
+
 use super::functions::FunctionBody;
 use super::{OperandName, Parser};
-use crate::{Arity, Attribute, Block, Field, NamedAttr, NewOp, OpDef, Result, Type, TypeRule, ValueDef};
+use crate::body::Draft;
+use crate::{Arity, Attribute, Block, Field, Location, NamedAttr, Op, OpDef, Region, Result, Type, TypeRule, Value};
 
 /// What the text has said about an op so far, field by field and in any order.
 ///
 /// When the syntax is done, the parser looks the operands up, and fills in `operandSegmentSizes`, empty regions, and
 /// the types of fields whose class has only one.
 pub struct ParsedOp<'a> {
-    pub(super) new: NewOp,
+    pub(super) def: &'static OpDef,
     pub(super) offset: usize,
+    pub(super) location: Location,
     pub(super) custom: bool,
-    /// In these three, entry 0 is for all fields together and entry `n + 1` for field `n`.
-    operands: Vec<Vec<OperandName<'a>>>,
-    operand_types: Vec<Vec<Type>>,
-    result_types: Vec<Vec<Type>>,
+    /// Entry 0 is for all operands and results together, and entry `n + 1` for the fields number `n`. They are emptied
+    /// as the op is completed.
+    lists: Vec<Lists<'a>>,
+    pub(super) properties: Vec<Option<Attribute>>,
     pub(super) attributes: Vec<NamedAttr>,
+    pub(super) regions: Vec<Region>,
+    successors: Vec<Block>,
+    /// The operands, once they are looked up.
+    values: Vec<Value>,
     /// The names before `=`, with `number` holding how many results each stands for.
     pub(super) result_names: Vec<OperandName<'a>>,
     pub(super) function: Option<FunctionBody<'a>>,
 }
 
-#[inline]
-fn empty_lists<T>(lists: &mut Vec<Vec<T>>, fields: usize) {
-    if lists.len() <= fields {
-        lists.resize_with(fields + 1, Vec::new);
-    }
-    lists[..=fields].iter_mut().for_each(Vec::clear);
+#[derive(Default)]
+struct Lists<'a> {
+    operands: Vec<OperandName<'a>>,
+    operand_types: Vec<Type>,
+    result_types: Vec<Type>,
 }
 
 impl<'a> ParsedOp<'a> {
     pub(super) fn new() -> Self {
         Self {
-            new: NewOp::blank(OpDef::UNREGISTERED),
+            def: OpDef::UNREGISTERED,
             offset: 0,
+            location: Location::UNKNOWN,
             custom: false,
-            operands: Vec::new(),
-            operand_types: Vec::new(),
-            result_types: Vec::new(),
+            lists: Vec::new(),
+            properties: Vec::new(),
             attributes: Vec::new(),
+            regions: Vec::new(),
+            successors: Vec::new(),
+            values: Vec::new(),
             result_names: Vec::new(),
             function: None,
         }
     }
 
     /// Starts over, for an op with these initial properties.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reset(&mut self, def: &'static OpDef, properties: &[Option<Attribute>], custom: bool) {
-        let new = &mut self.new;
-        (new.def, new.attributes, self.custom) = (def, None, custom);
-        new.operands.clear();
-        new.results.clear();
-        new.regions.clear();
-        new.successors.clear();
-        new.properties.clear();
-        properties.iter().for_each(|&property| new.properties.push(property));
-        empty_lists(&mut self.operands, if custom { def.operands.len() } else { 0 });
-        empty_lists(&mut self.operand_types, if custom { def.operands.len() } else { 0 });
-        empty_lists(&mut self.result_types, if custom { def.results.len() } else { 0 });
+        (self.def, self.custom) = (def, custom);
+        self.regions.clear();
+        self.successors.clear();
+        self.values.clear();
+        self.properties.clear();
+        properties.iter().for_each(|&property| self.properties.push(property));
+        let fields = def.operands.len().max(def.results.len());
+        if self.lists.len() <= fields {
+            self.lists.resize_with(fields + 1, Lists::default);
+        }
     }
 
     /// The op's descriptor.
     pub fn def(&self) -> &'static OpDef {
-        self.new.def
+        self.def
     }
 
     /// Where the op's name stands.
@@ -80,8 +89,8 @@ impl<'a> ParsedOp<'a> {
     #[inline]
     pub fn operands(&mut self, field: Field) -> &mut Vec<OperandName<'a>> {
         match field {
-            Field::Operands => &mut self.operands[0],
-            Field::Operand(group) => &mut self.operands[group + 1],
+            Field::Operands => &mut self.lists[0].operands,
+            Field::Operand(group) => &mut self.lists[group + 1].operands,
             _ => panic!("{field:?} is not an operand field"),
         }
     }
@@ -90,10 +99,10 @@ impl<'a> ParsedOp<'a> {
     #[inline]
     pub fn types(&mut self, field: Field) -> &mut Vec<Type> {
         match field {
-            Field::Operands => &mut self.operand_types[0],
-            Field::Operand(group) => &mut self.operand_types[group + 1],
-            Field::Results => &mut self.result_types[0],
-            Field::Result(group) => &mut self.result_types[group + 1],
+            Field::Operands => &mut self.lists[0].operand_types,
+            Field::Operand(group) => &mut self.lists[group + 1].operand_types,
+            Field::Results => &mut self.lists[0].result_types,
+            Field::Result(group) => &mut self.lists[group + 1].result_types,
             Field::Property(_) => panic!("a property has no list of types"),
         }
     }
@@ -106,12 +115,12 @@ impl<'a> ParsedOp<'a> {
 
     /// The attribute in a property field.
     pub fn get(&self, field: Field) -> Option<Attribute> {
-        self.new.properties[field.slot()]
+        self.properties[field.slot()]
     }
 
     /// Sets a property field.
     pub fn set(&mut self, field: Field, value: Attribute) {
-        self.new.properties[field.slot()] = Some(value);
+        self.properties[field.slot()] = Some(value);
     }
 
     /// The entries of the attribute dictionary so far.
@@ -120,13 +129,13 @@ impl<'a> ParsedOp<'a> {
     }
 
     /// The regions that were read, for a syntax that has them in another order than the declaration.
-    pub fn regions(&mut self) -> &mut [crate::Region] {
-        &mut self.new.regions
+    pub fn regions(&mut self) -> &mut [Region] {
+        &mut self.regions
     }
 
     /// Adds a successor.
     pub fn add_successor(&mut self, block: Block) {
-        self.new.successors.push(block);
+        self.successors.push(block);
     }
 }
 
@@ -144,22 +153,26 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn infer_types(&self, op: &mut ParsedOp<'a>, rules: &[TypeRule]) -> Result<()> {
         let (cx, def) = (self.cx(), op.def());
-        let only = |field: &ValueDef| field.class.only.map(|only| only(cx));
-        for (index, field) in def.operands.iter().enumerate() {
-            if let Some(ty) =
-                only(field).filter(|_| op.operand_types[index + 1].is_empty() && op.operand_types[0].is_empty())
+        let (all, fields) = op.lists.split_first_mut().expect("entry 0 is always there");
+        for (field, lists) in def.operands.iter().zip(&mut *fields) {
+            if let Some(only) =
+                field.class.only.filter(|_| lists.operand_types.is_empty() && all.operand_types.is_empty())
             {
-                op.operand_types[index + 1].resize(op.operands[index + 1].len(), ty);
+                lists.operand_types.resize(lists.operands.len(), only(cx));
             }
         }
-        for (index, field) in def.results.iter().enumerate() {
-            if field.arity == Arity::One && op.result_types[index + 1].is_empty() && op.result_types[0].is_empty() {
-                op.result_types[index + 1].extend(only(field));
+        for (field, lists) in def.results.iter().zip(fields) {
+            if let Some(only) = field
+                .class
+                .only
+                .filter(|_| field.arity == Arity::One && lists.result_types.is_empty() && all.result_types.is_empty())
+            {
+                lists.result_types.push(only(cx));
             }
         }
         for rule in rules {
             let source = match rule.source {
-                Field::Property(slot) => op.new.properties[slot].and_then(|value| value.ty(cx)),
+                Field::Property(slot) => op.properties[slot].and_then(|value| value.ty(cx)),
                 field => op.types(field).first().copied(),
             };
             let Some(ty) = source.and_then(|source| rule.apply(cx, source)) else {
@@ -171,63 +184,84 @@ impl<'a> Parser<'a> {
                 return Err(self.error_at(op.offset, message));
             };
             let count = if let Field::Operand(_) = rule.target { op.operands(rule.target).len() } else { 1 };
-            op.types(rule.target).extend(std::iter::repeat_n(ty, count));
+            let types = op.types(rule.target);
+            (0..count).for_each(|_| types.push(ty));
         }
         Ok(())
     }
 
-    /// Turns what was read into the parts of an op.
-    #[inline]
-    pub(super) fn complete(&mut self, op: &mut ParsedOp<'a>) -> Result<()> {
-        let (cx, def) = (self.cx(), op.def());
-        let (operand_fields, result_fields) = if op.custom { (def.operands.len(), def.results.len()) } else { (0, 0) };
-        if !op.attributes.is_empty() {
-            self.sort_out_attributes(op);
+    /// Creates the op from what was read.
+    #[inline(always)]
+    pub(super) fn complete(&mut self, op: &mut ParsedOp<'a>) -> Result<Op> {
+        let def = op.def;
+        let attributes = if op.attributes.is_empty() { None } else { self.sort_out_attributes(op) };
+        if op.custom && !def.regions.is_empty() && op.function.is_none() {
+            self.pad_regions(op, def.regions.iter().filter(|region| region.arity == Arity::One).count());
         }
+        let (all, fields) = op.lists.split_first_mut().expect("entry 0 is always there");
         if op.custom {
+            let operand_fields = &mut fields[..def.operands.len()];
             if let Some(slot) = def.segment_slot {
-                let sizes = op.operands[1..=operand_fields].iter().map(|group| group.len() as i32);
-                op.new.properties[slot] =
-                    Some(Attribute::i32_array(cx, &sizes.collect::<smallvec::SmallVec<[i32; 8]>>()));
+                let sizes: SmallVec<[i32; 8]> =
+                    operand_fields.iter().map(|field| field.operands.len() as i32).collect();
+                op.properties[slot] = Some(Attribute::i32_array(self.cx(), &sizes));
             }
-            if op.function.is_none() {
-                self.pad_regions(op, def.regions.iter().filter(|region| region.arity == Arity::One).count());
+            for field in operand_fields {
+                // Types that were given for all operands at once pair up with the operands in a row.
+                match all.operand_types.is_empty() {
+                    true => self.resolve_all(field, &mut op.values, op.offset)?,
+                    false => all.operands.append(&mut field.operands),
+                }
+                field.operand_types.clear();
             }
-        }
-        // Types that were given for all operands at once pair up with the operands in a row.
-        let in_a_row = !op.operand_types[0].is_empty();
-        if in_a_row {
-            let (all, fields) = op.operands.split_first_mut().expect("entry 0 is always there");
-            fields[..operand_fields].iter_mut().for_each(|field| all.append(field));
-        }
-        for index in 0..=if in_a_row { 0 } else { operand_fields } {
-            let (names, types) = (&op.operands[index], &op.operand_types[index]);
-            if names.len() != types.len() {
-                let offset = names.first().map_or(op.offset, |name| name.offset as usize);
-                let message = format_args!(
-                    "number of operands and types do not match: got {} operands and {} types",
-                    names.len(),
-                    types.len()
-                );
-                return Err(self.error_at(offset, message));
-            }
-            for (name, &ty) in names.iter().zip(types) {
-                op.new.operands.push(self.resolve(name, ty)?);
+            for field in &mut fields[..def.results.len()] {
+                field.result_types.iter().for_each(|&ty| all.result_types.push(ty));
+                field.result_types.clear();
             }
         }
-        op.result_types[..=result_fields].iter().flatten().for_each(|&ty| op.new.results.push(ty));
+        self.resolve_all(all, &mut op.values, op.offset)?;
+        all.operand_types.clear();
+        let location = self.trailing_location()?.unwrap_or(op.location);
+        let (operands, results) = (&op.values, &all.result_types);
+        let (properties, regions, successors) = (&op.properties, &op.regions, &op.successors);
+        let id = self.body.create_draft(&Draft {
+            def,
+            location,
+            operands,
+            results,
+            properties,
+            attributes,
+            regions,
+            successors,
+        });
+        all.result_types.clear();
+        Ok(id)
+    }
+
+    #[inline(always)]
+    fn resolve_all(&mut self, lists: &mut Lists<'a>, values: &mut Vec<Value>, op_offset: usize) -> Result<()> {
+        let (names, types) = (&lists.operands, &lists.operand_types);
+        if names.len() != types.len() {
+            let offset = names.first().map_or(op_offset, |name| name.offset as usize);
+            let (names, types) = (names.len(), types.len());
+            let message =
+                format_args!("number of operands and types do not match: got {names} operands and {types} types");
+            return Err(self.error_at(offset, message));
+        }
+        for (name, &ty) in names.iter().zip(types) {
+            values.push(self.resolve(name, ty)?);
+        }
+        lists.operands.clear();
         Ok(())
     }
 
     /// Moves the entries that name a property into its slot, and interns the rest.
-    fn sort_out_attributes(&self, op: &mut ParsedOp<'a>) {
-        let (cx, new) = (self.cx(), &mut op.new);
+    fn sort_out_attributes(&self, op: &mut ParsedOp<'a>) -> Option<Attribute> {
+        let cx = self.cx();
         op.attributes.retain(|entry| {
-            let slot = entry.name.as_str(cx).and_then(|name| super::generic::property_slot(new.def, name));
-            slot.map(|slot| new.properties[slot] = Some(entry.value)).is_none()
+            let slot = entry.name.as_str(cx).and_then(|name| super::generic::property_slot(op.def, name));
+            slot.map(|slot| op.properties[slot] = Some(entry.value)).is_none()
         });
-        if !op.attributes.is_empty() {
-            new.attributes = Some(Attribute::dictionary(cx, op.attributes.drain(..)));
-        }
+        (!op.attributes.is_empty()).then(|| Attribute::dictionary(cx, op.attributes.drain(..)))
     }
 }

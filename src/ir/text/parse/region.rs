@@ -11,15 +11,15 @@ impl<'a> Parser<'a> {
         if op.function.is_some() {
             return Err(self.error_at(op.offset, format_args!("'{}' op requires one region", def.name)));
         }
-        let implicit = def.terminator.filter(|_| op.custom).map(|terminator| (terminator(), op.new.location));
+        let implicit = def.terminator.filter(|_| op.custom).map(|terminator| (terminator(), op.location));
         if def.traits.contains(Traits::FUNCTION)
             && self.body.is_top()
             && def.regions.len() == 1
-            && op.new.regions.is_empty()
+            && op.regions.is_empty()
         {
             op.function = Some(self.function_body(arguments, implicit)?);
         } else {
-            op.new.regions.push(self.read_region(arguments, implicit)?);
+            op.regions.push(self.read_region(arguments, implicit)?);
         }
         Ok(())
     }
@@ -27,16 +27,16 @@ impl<'a> Parser<'a> {
     /// Like [`Parser::region`], but `{}` gives one empty block instead of none.
     pub fn nonempty_region(&mut self, op: &mut ParsedOp<'a>, arguments: &[Argument<'a>]) -> Result<()> {
         self.region(op, arguments)?;
-        if let Some(&region) = op.new.regions.last().filter(|&&region| self.body.blocks(region).is_empty()) {
-            self.body.append_block(region, &[], op.new.location);
+        if let Some(&region) = op.regions.last().filter(|&&region| self.body.blocks(region).is_empty()) {
+            self.body.append_block(region, &[], op.location);
         }
         Ok(())
     }
 
     /// Gives the op empty regions until it has `count`.
     pub fn pad_regions(&mut self, op: &mut ParsedOp<'a>, count: usize) {
-        while op.new.regions.len() < count {
-            op.new.regions.push(self.body.create_region(self.region));
+        while op.regions.len() < count {
+            op.regions.push(self.body.create_region(self.region));
         }
     }
 

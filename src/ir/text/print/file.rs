@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Names, PrintOptions, Printer};
-use crate::parallel::{self, Run};
+use crate::parallel::{self, Pool, Run};
 use crate::text::{Aliases, FileMetadata, Mentions, Writer};
 use crate::{Block, Body, Op, OpRef};
 
@@ -119,17 +119,23 @@ impl<'a> Printer<'a> {
     fn in_parallel(&mut self, runs: &[Run], elided: Option<Op>) {
         let Self { body, aliases, options, indent, default_dialect, .. } = *self;
         let (names, dry) = (self.names.clone(), self.is_collecting());
-        let worker = || Printer { indent, default_dialect, ..Printer::new(body, aliases, options, names.clone(), dry) };
-        let job = |p: &mut Printer<'a>, run: &Run| {
+        let idle = Pool::default();
+        let job = |run: &Run| {
+            let mut p = Printer { indent, default_dialect, ..Printer::new(body, aliases, options, names.clone(), dry) };
+            if let Some(scratch) = idle.take() {
+                (p.writer, p.spare_names) = scratch;
+            }
             p.out.reserve(2 * FLUSH_BYTES);
             p.ops(run.ops(body), elided);
-            p.take_output()
+            let output = p.take_output();
+            idle.give((p.writer, p.spare_names));
+            output
         };
         let mut ready = vec![self.take_output()];
         for wave in runs.chunks(JOBS_PER_WAVE * rayon::current_num_threads()) {
             let previous = std::mem::take(&mut ready);
             rayon::in_place_scope(|scope| {
-                scope.spawn(|_| ready = wave.par_iter().map_init(worker, job).collect());
+                scope.spawn(|_| ready = wave.par_iter().map(job).collect());
                 self.accept(previous);
             });
         }

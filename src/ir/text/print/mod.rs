@@ -13,6 +13,7 @@ pub use self::file::{to_string, write};
 use self::names::Names;
 pub use self::names::ResultNames;
 pub use self::region::RegionStyle;
+use crate::body::Parts;
 use crate::text::{Mentions, Writer};
 use crate::{AffineExpr, Attribute, Block, Body, Field, Location, NamedAttr, Op, Region, Type, Value};
 
@@ -72,7 +73,7 @@ impl<'a> Printer<'a> {
     }
 
     /// `%name`.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, value: Value) {
         self.names.write_value(value, &mut self.writer.out);
     }
@@ -182,12 +183,12 @@ impl<'a> Printer<'a> {
 
     #[inline]
     fn remaining_attributes(&mut self, body: &Body, op: Op, shown: u64, opening: &str) {
-        let def = body.def(op);
+        let Parts { def, properties, attributes, .. } = body.parts(op);
         let hidden = shown | def.segment_slot.map_or(0, |slot| 1 << slot);
         let notable = |slot: usize, value| hidden >> slot & 1 == 0 && def.properties[slot].is_notable(body.cx(), value);
-        if body.properties(op).iter().enumerate().any(|(slot, &value)| notable(slot, value)) {
+        if properties.iter().enumerate().any(|(slot, &value)| notable(slot, value)) {
             self.entries(opening, &merged_attributes(body, op, notable));
-        } else {
+        } else if attributes.is_some() {
             self.entries(opening, body.attributes(op));
         }
     }

@@ -135,19 +135,24 @@ impl Names {
         Namer::new(self, body, start, options).run(pending);
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&self, span: Span, out: &mut Vec<u8>) {
         match self.text[span.start as usize..].first_chunk::<COPY>() {
             Some(chunk) if (1..=COPY as u32).contains(&span.len) => {
+                let end = out.len() + span.len as usize;
                 out.extend_from_slice(chunk);
-                out.truncate(out.len() - COPY + span.len as usize);
+                out.truncate(end);
             }
-            _ if span.len == 0 => out.extend_from_slice(b"<<UNKNOWN>>"),
-            _ => out.extend_from_slice(span.of(&self.text)),
+            _ => self.write_long(span, out),
         }
     }
 
-    #[inline]
+    #[cold]
+    fn write_long(&self, span: Span, out: &mut Vec<u8>) {
+        out.extend_from_slice(if span.len == 0 { b"<<UNKNOWN>>" } else { span.of(&self.text) });
+    }
+
+    #[inline(always)]
     pub fn write_value(&self, value: Value, out: &mut Vec<u8>) {
         self.write(self.values[value], out);
     }
@@ -177,7 +182,7 @@ impl Names {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn push_number(text: &mut Vec<u8>, prefix: &[u8], number: usize) {
     text.extend_from_slice(prefix);
     text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
@@ -206,8 +211,11 @@ fn function_sizes(top: &Body, root: Op) -> FxHashMap<Op, Counters> {
             for (index, &block) in body.blocks(region).iter().enumerate() {
                 *if index == 0 { &mut size.argument } else { &mut size.value } += body.arguments(block).len();
                 for op in body.ops(block) {
-                    size.value += usize::from(!body.results(op).is_empty());
-                    pending.extend_from_slice(body.regions(op));
+                    let parts = body.parts(op);
+                    size.value += usize::from(!parts.results.is_empty());
+                    if !parts.is_leaf {
+                        pending.extend_from_slice(body.regions(op));
+                    }
                 }
             }
         }
@@ -282,7 +290,7 @@ impl<'a> Namer<'a> {
                         }
                         for op in body.ops(block) {
                             self.results(op);
-                            if !body.at(op).regions().1.is_empty() {
+                            if !body.parts(op).is_leaf {
                                 holders.push(op);
                             }
                         }
@@ -344,11 +352,11 @@ impl<'a> Namer<'a> {
         if self.options.keep_names { self.body.value_name(value) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     fn results(&mut self, op: Op) {
         let (body, results) = (self.body, self.body.results(op));
         let Some(&first) = results.first() else { return };
-        if results.iter().any(|&result| self.kept(result).is_some()) {
+        if self.options.keep_names && results.iter().any(|&result| self.kept(result).is_some()) {
             let name = |value: &Value| body.value_name(*value).unwrap_or_default();
             return results
                 .chunk_by(|a, b| name(a) == name(b))
@@ -379,7 +387,7 @@ impl<'a> Namer<'a> {
     }
 
     /// Names results that are defined together: `%x` for one, `%x#0` and so on for more.
-    #[inline]
+    #[inline(always)]
     fn group(&mut self, values: &[Value], name: &[u8]) {
         let stem = self.choose(values[0], name, false);
         if let [only] = values {
@@ -395,7 +403,7 @@ impl<'a> Namer<'a> {
     }
 
     /// `%name` made unique or, without a name, the next `%argN` or `%N`.
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, value: Value, name: &[u8], entry_argument: bool) -> Span {
         let start = self.names.text.len();
         if !name.is_empty() && self.word(value, name, start) {

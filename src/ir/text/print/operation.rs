@@ -1,24 +1,26 @@
 //! One op, in either syntax.
 
 use super::{Printer, RegionStyle, merged_attributes};
+use crate::body::Parts;
 use crate::{Attribute, Op, OpDef, Syntax, Traits};
 
 impl Printer<'_> {
     /// The op, from its indentation to its line break.
     pub(super) fn operation(&mut self, op: Op) {
-        let (body, def) = (self.body, self.body.def(op));
+        let (body, parts) = (self.body, self.body.parts(op));
+        let def = parts.def;
         // MLIR numbers an op's location before anything within the op.
         if self.options.debug_info && self.is_collecting() {
             self.trailing_location(body.location(op));
         }
         self.indentation();
-        self.names.write_results(body.results(op), &mut self.writer.out);
+        self.names.write_results(parts.results, &mut self.writer.out);
         match &def.syntax {
             Syntax::Format(format) if !self.options.generic => {
                 self.custom(def, |p| p.elements(op, format.elements, format.shown))
             }
             Syntax::Hooks { print, .. } if !self.options.generic => self.custom(def, |p| print(op, body, p)),
-            _ => self.generic(op, def),
+            _ => self.generic(op, &parts),
         }
         if self.options.debug_info {
             self.trailing_location(body.location(op));
@@ -38,8 +40,9 @@ impl Printer<'_> {
         self.default_dialect = dialect;
     }
 
-    fn generic(&mut self, op: Op, def: &'static OpDef) {
-        let body = self.body;
+    #[inline]
+    fn generic(&mut self, op: Op, parts: &Parts<'_>) {
+        let (body, def) = (self.body, parts.def);
         if def.is_registered() {
             self.byte(b'"');
             self.str(def.name);
@@ -48,9 +51,11 @@ impl Printer<'_> {
             self.string_literal(body.name(op).as_bytes());
         }
         self.byte(b'(');
-        self.values(body.operands(op));
+        self.values(parts.operands);
         self.byte(b')');
-        if let successors @ [_, ..] = body.successors(op) {
+        if !parts.is_leaf
+            && let successors @ [_, ..] = body.successors(op)
+        {
             self.byte(b'[');
             self.separated(successors, |p, &block| p.successor(block));
             self.byte(b']');
@@ -58,20 +63,20 @@ impl Printer<'_> {
         // MLIR numbers aliases as if properties were attributes, and came after the types.
         let collecting = self.is_collecting();
         if !collecting {
-            self.properties(op, def);
+            self.properties(def, parts.properties);
         }
-        if !body.at(op).regions().1.is_empty() {
+        if !parts.is_leaf && !body.at(op).regions().1.is_empty() {
             let outer = std::mem::replace(&mut self.default_dialect, def.default_dialect);
             self.str(" (");
             self.within(op, |p, _, regions| p.separated(regions, |p, &region| p.region(region, RegionStyle::GENERIC)));
             self.byte(b')');
             self.default_dialect = outer;
         }
-        if !collecting {
+        if !collecting && parts.attributes.is_some() {
             self.entries(" {", body.attributes(op));
         }
         self.str(" : ");
-        self.functional_type(body.operands(op), body.results(op));
+        self.functional_type(parts.operands, parts.results);
         if collecting {
             self.mention_attributes(op, def);
         }
@@ -90,8 +95,7 @@ impl Printer<'_> {
     }
 
     #[inline]
-    fn properties(&mut self, op: Op, def: &OpDef) {
-        let slots = self.body.properties(op);
+    fn properties(&mut self, def: &OpDef, slots: &[Option<Attribute>]) {
         if def.traits.contains(Traits::UNCONSTRAINED) {
             if let Some(properties) = slots[OpDef::FREE_SLOT] {
                 self.str(" <");
