@@ -26,7 +26,7 @@ macro_rules! test_ops {
         $(#[$doc])*
         ///
         /// ```mlir
-        #[doc = concat!("%0 = \"", $name, "\"() ({}) {note} : () -> i32")]
+        #[doc = concat!("%0 = \"", $name, "\"() {note} : () -> i32")]
         /// ```
         #[op($name, traits(Unconstrained), $($option $arguments),*)]
         pub struct $view {

@@ -68,6 +68,7 @@ fn map_names(starts: bool) -> &'static [&'static str] {
     "affine.dma_start",
     parse = parse_transfer,
     print = print_transfer,
+    custom_if = has_only_maps,
     verify = verify_transfer,
     builder = false,
     implements(MemoryEffects = Copies)
@@ -84,7 +85,14 @@ pub struct DmaStart {
 ///   return
 /// }
 /// ```
-#[op("affine.dma_wait", parse = parse_transfer, print = print_transfer, verify = verify_transfer, builder = false)]
+#[op(
+    "affine.dma_wait",
+    parse = parse_transfer,
+    print = print_transfer,
+    custom_if = has_only_maps,
+    verify = verify_transfer,
+    builder = false
+)]
 pub struct DmaWait {
     operands: Operands<AnyType>,
 }
@@ -120,6 +128,11 @@ fn with_maps<T: Copy + Into<Op>>(b: &Builder<'_>, op: T, names: &[&str], places:
         b.edit(|body| body.set_attribute(op.into(), name, Some(Attribute::affine_map(b.cx(), place.map.clone()))));
     }
     op
+}
+
+/// The custom syntax has no place for other attributes.
+fn has_only_maps(op: Op, body: &Body) -> bool {
+    body.attributes(op).len() == map_names(body.is::<DmaStart>(op)).len()
 }
 
 fn parse_transfer<'a>(p: &mut Parser<'a>, op: &mut ParsedOp<'a>) -> Result<()> {

@@ -30,6 +30,7 @@ use crate::scf::{entry_arguments, parse_induction_variables, print_body, print_t
     "affine.parallel",
     parse = parse_parallel,
     print = print_parallel,
+    custom_if = Parallel::has_all_inputs,
     verify = verify_parallel,
     terminator = Yield,
     builder = false,
@@ -64,13 +65,20 @@ impl Parallel {
         entry_arguments(body, self.body(body))
     }
 
-    /// Each induction variable with its bounds and step.
+    /// Whether the bounds' maps have all their operands. MLIR verifies an op that lacks some, though it means nothing.
+    pub fn has_all_inputs(self, body: &Body) -> bool {
+        self.inputs(body).len() >= self.lower_map(body).inputs() + self.upper_map(body).inputs()
+    }
+
+    /// Each induction variable with its bounds and step; none unless it [has all inputs](Self::has_all_inputs).
     pub fn counters(self, body: &Body) -> impl Iterator<Item = Counter<'_>> {
-        let (lower, upper) = self.inputs(body).split_at(self.lower_map(body).inputs());
-        let lower = grouped(Applied::new(self.lower_map(body), lower), self.lower_groups(body));
-        let upper = grouped(Applied::new(self.upper_map(body), upper), self.upper_groups(body));
-        let parts = self.variables(body).iter().zip(lower.zip(upper)).zip(self.steps(body));
-        parts.map(|((&variable, (lower, upper)), step)| Counter { variable, lower, upper, step })
+        let sides = self.has_all_inputs(body).then(|| self.inputs(body).split_at(self.lower_map(body).inputs()));
+        sides.into_iter().flat_map(move |(lower, upper)| {
+            let lower = grouped(Applied::new(self.lower_map(body), lower), self.lower_groups(body));
+            let upper = grouped(Applied::new(self.upper_map(body), upper), self.upper_groups(body));
+            let parts = self.variables(body).iter().zip(lower.zip(upper)).zip(self.steps(body));
+            parts.map(|((&variable, (lower, upper)), step)| Counter { variable, lower, upper, step })
+        })
     }
 }
 
@@ -229,6 +237,9 @@ fn verify_parallel(op: Parallel, v: &Verifier<'_>) -> Result<()> {
     let suited = reductions.into_iter().zip(v.types(results)).all(|(kind, ty)| reduces(kind, ty, cx));
     v.require(op, suited, "result type cannot match reduction attribute")?;
 
+    if !op.has_all_inputs(v) {
+        return Ok(());
+    }
     let (lower, upper) = (op.lower_map(v), op.upper_map(v));
     require_count(v, op.op(), op.inputs(v), lower.inputs() + upper.inputs())?;
     let (lower_inputs, upper_inputs) = op.inputs(v).split_at(lower.inputs());

@@ -181,6 +181,8 @@ pub struct OpDef {
     pub default_dialect: &'static str,
     /// Its custom syntax.
     pub syntax: Syntax,
+    /// Whether its custom syntax can express this instance. One that it cannot is written in generic form.
+    pub custom_if: Option<fn(Op, &Body) -> bool>,
     /// Runs after the declared checks, before the ops within are checked.
     pub verify: Option<VerifyHook>,
     /// Runs after the ops within are checked.
@@ -218,6 +220,7 @@ impl OpDef {
         terminator: None,
         default_dialect: "",
         syntax: Syntax::Generic,
+        custom_if: None,
         verify: None,
         verify_regions: None,
         result_names: None,

@@ -111,7 +111,7 @@ pub fn expand(declaration: &Declaration) -> Result<TokenStream> {
     let default_dialect = options.default_dialect.as_ref().map_or(quote!(""), |dialect| quote!(#dialect));
     let syntax = syntax(declaration)?;
     let hook = |hook: &Option<Expr>| optional(hook.as_ref().map(|hook| quote!(|op, v| #hook(#ident(op).into(), v))));
-    let (verify, verify_regions) = (hook(&options.verify), hook(&options.verify_regions));
+    let [custom_if, verify, verify_regions] = [&options.custom_if, &options.verify, &options.verify_regions].map(hook);
     let result_names = optional(result_names(declaration));
     let interfaces = options.interfaces.iter().map(|(interface, model)| quote!(oxlir_ir::model!(#interface = #model)));
     Ok(quote! {
@@ -133,6 +133,7 @@ pub fn expand(declaration: &Declaration) -> Result<TokenStream> {
                 terminator: #terminator,
                 default_dialect: #default_dialect,
                 syntax: #syntax,
+                custom_if: #custom_if,
                 verify: #verify,
                 verify_regions: #verify_regions,
                 result_names: #result_names,

@@ -15,11 +15,10 @@ impl Printer<'_> {
         }
         self.indentation();
         self.names.write_results(parts.results, &mut self.writer.out);
+        let custom = !self.options.generic && def.custom_if.is_none_or(|expressible| expressible(op, body));
         match &def.syntax {
-            Syntax::Format(format) if !self.options.generic => {
-                self.custom(def, |p| p.elements(op, format.elements, format.shown))
-            }
-            Syntax::Hooks { print, .. } if !self.options.generic => self.custom(def, |p| print(op, body, p)),
+            Syntax::Format(format) if custom => self.custom(def, |p| p.elements(op, format.elements, format.shown)),
+            Syntax::Hooks { print, .. } if custom => self.custom(def, |p| print(op, body, p)),
             _ => self.generic(op, &parts),
         }
         if self.options.debug_info {
