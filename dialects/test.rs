@@ -22,11 +22,11 @@ pub struct TestType {
 }
 
 macro_rules! test_ops {
-    ($($(#[$doc:meta])* $view:ident = $name:literal, $($option:ident $arguments:tt),*;)*) => {$(
+    ($($(#[$doc:meta])* $view:ident = $name:literal -> $results:literal, $($option:ident $arguments:tt),*;)*) => {$(
         $(#[$doc])*
         ///
         /// ```mlir
-        #[doc = concat!("%0 = \"", $name, "\"() {note} : () -> i32")]
+        #[doc = concat!("\"", $name, "\"() {note} : () -> ", $results)]
         /// ```
         #[op($name, traits(Unconstrained), $($option $arguments),*)]
         pub struct $view {
@@ -39,15 +39,15 @@ macro_rules! test_ops {
 
 test_ops! {
     /// An op about which nothing is known.
-    TestOp = "test.op",;
+    TestOp = "test.op" -> "i32",;
     /// An op without effects, which may be speculated whatever its regions hold.
-    PureOp = "test.pureop", traits(Pure);
+    PureOp = "test.pureop" -> "i32", traits(Pure);
     /// An op that ends a block.
-    TermOp = "test.termop", traits(Terminator);
+    TermOp = "test.termop" -> "()", traits(Terminator);
     /// An op that may read any memory.
-    OpWithMemRead = "test.op_with_memread", implements(MemoryEffects = EffectKind::Read);
+    OpWithMemRead = "test.op_with_memread" -> "i32", implements(MemoryEffects = EffectKind::Read);
     /// An op that may write any memory.
-    OpWithMemWrite = "test.op_with_memwrite", implements(MemoryEffects = EffectKind::Write);
+    OpWithMemWrite = "test.op_with_memwrite" -> "()", implements(MemoryEffects = EffectKind::Write);
 }
 
 /// A value of type `ty` about which nothing is known.
