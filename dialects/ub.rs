@@ -4,8 +4,13 @@ use oxlir_ir::classes::AnyType;
 use oxlir_ir::{AnyAttr, AttrClass, AttrClassDef, AttrKind, Attribute, Context, Dialect, TypedOp, dialect_attr, op};
 
 /// The dialect.
-pub static DIALECT: Dialect =
-    Dialect { name: "ub", ops: &[Poison::DEF, Unreachable::DEF], attributes: &[PoisonAttr::DEF], ..Dialect::EMPTY };
+pub static DIALECT: Dialect = Dialect {
+    name: "ub",
+    ops: &[Poison::DEF, Unreachable::DEF],
+    attributes: &[PoisonAttr::DEF],
+    extensions: &[crate::run::ub::attach],
+    ..Dialect::EMPTY
+};
 
 /// `#ub.poison`: all of a value is poison.
 #[dialect_attr("ub.poison")]

@@ -38,6 +38,7 @@ pub static DIALECT: Dialect = Dialect {
         For::DEF, Parallel::DEF, If::DEF, Yield::DEF,
         Load::DEF, Store::DEF, VectorLoad::DEF, VectorStore::DEF, Prefetch::DEF, DmaStart::DEF, DmaWait::DEF,
     ],
+    extensions: &[crate::run::affine::attach],
     ..Dialect::EMPTY
 };
 

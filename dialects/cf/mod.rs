@@ -12,8 +12,12 @@ use oxlir_ir::{
 pub use self::switch::*;
 
 /// The dialect.
-pub static DIALECT: Dialect =
-    Dialect { name: "cf", ops: &[Assert::DEF, Br::DEF, CondBr::DEF, Switch::DEF], ..Dialect::EMPTY };
+pub static DIALECT: Dialect = Dialect {
+    name: "cf",
+    ops: &[Assert::DEF, Br::DEF, CondBr::DEF, Switch::DEF],
+    extensions: &[crate::run::cf::attach],
+    ..Dialect::EMPTY
+};
 
 /// Stops the program with a message unless the condition holds. It counts as a write, which keeps it in its place.
 ///

@@ -114,30 +114,40 @@ impl Gep {
     ///
     /// `None` if the op works on vectors or on 32-bit pointers, a type has no layout, or a number does not fit.
     pub fn offset(self, body: &Body) -> Option<GepOffset> {
+        let mut offset = GepOffset::default();
+        for (index, stride) in self.steps(body)? {
+            match index {
+                GepIndex::Constant(index) => {
+                    offset.constant = offset.constant.checked_add(stride.checked_mul(index.into())?)?;
+                }
+                GepIndex::Dynamic(index) => offset.strides.push((index, stride)),
+            }
+        }
+        Some(offset)
+    }
+
+    /// The parts of [`Gep::offset`] in the order in which they are added: each index, and the bytes that it is
+    /// multiplied by. A field of a struct is one times its offset.
+    pub fn steps(self, body: &Body) -> Option<SmallVec<[(GepIndex, i64); 4]>> {
         let cx = body.cx();
         let mut types = body.types(body.operands(self.op())).chain([body.ty(self.result(body))]);
         if types.any(|ty| ty.is_vector(cx)) || scalar_bits(cx, body.ty(self.base(body))) != Some(64) {
             return None;
         }
-        let (mut offset, mut ty) = (GepOffset::default(), self.elem_type(body));
+        let (mut steps, mut ty) = (SmallVec::new(), self.elem_type(body));
         for (position, index) in self.indices(body).enumerate() {
             let outer = (position > 0).then_some(ty);
             if let Some(outer) = outer {
                 ty = part(cx, outer, index)?;
             }
-            let bytes = match (outer.and_then(|outer| StructType::cast(cx, outer)), index) {
+            steps.push(match (outer.and_then(|outer| StructType::cast(cx, outer)), index) {
                 (Some(fields), GepIndex::Constant(field)) => {
-                    fields.field_offset(cx, field as usize)?.try_into().ok()?
+                    (GepIndex::Constant(1), fields.field_offset(cx, field as usize)?.try_into().ok()?)
                 }
-                (_, GepIndex::Constant(index)) => stride(cx, outer, ty)?.checked_mul(index.into())?,
-                (_, GepIndex::Dynamic(index)) => {
-                    offset.strides.push((index, stride(cx, outer, ty)?));
-                    0
-                }
-            };
-            offset.constant = offset.constant.checked_add(bytes)?;
+                _ => (index, stride(cx, outer, ty)?),
+            });
         }
-        Some(offset)
+        Some(steps)
     }
 }
 

@@ -30,5 +30,6 @@ pub static DIALECT: Dialect = Dialect {
     ],
     attributes: &[FastMath::ATTR, Dereferenceable::DEF],
     open: true,
+    extensions: &[crate::run::llvm::attach],
     ..Dialect::EMPTY
 };

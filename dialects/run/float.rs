@@ -150,3 +150,21 @@ pub(super) fn to_int<const IS_SIGNED: bool>(site: Site<'_>) -> Result<Evaluator>
         Some(if IS_SIGNED { to.wrap(whole as i128 as u128) } else { whole as u128 })
     }))
 }
+
+/// `a * b + c`, rounded once.
+pub(super) fn fused_multiply_add(floats: Floats) -> Evaluator {
+    Evaluator::strict(move |[a, b, c]| {
+        let (a, b, c) = (floats.read(a)?, floats.read(b)?, floats.read(c)?);
+        floats.write(if floats.ty.format() == FloatFormat::F64 { a.mul_add(b, c) } else { sum_to_odd(a * b, c) })
+    })
+}
+
+/// The sum, or if that is not exact the neighbour whose last bit is set, which can be rounded again without harm.
+fn sum_to_odd(a: f64, b: f64) -> f64 {
+    let (sum, (large, small)) = (a + b, if a.abs() < b.abs() { (b, a) } else { (a, b) });
+    match (small - (sum - large)).partial_cmp(&0.0).filter(|_| sum.to_bits() & 1 == 0 && sum.is_finite()) {
+        Some(Ordering::Greater) => sum.next_up(),
+        Some(Ordering::Less) => sum.next_down(),
+        _ => sum,
+    }
+}

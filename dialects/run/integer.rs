@@ -106,13 +106,12 @@ struct Division {
 /// A division or remainder. Poison might be any number, so it is undefined wherever some number would be.
 fn division<const IS_SIGNED: bool>(site: Site<'_>, pick: impl Fn(Division) -> u128 + 'static) -> Result<Evaluator> {
     let (ty, exact) = (site.int(site.input)?, is_exact(site));
-    let least = ty.rank(0, SIGNED);
     Ok(Evaluator::new(move |[a, b]: [Datum; 2]| {
         let b = b.bits().ok_or_else(|| Fault::undefined("the divisor is poison"))?;
         if b == 0 {
             return Err(Fault::undefined("division by zero"));
         }
-        if IS_SIGNED && ty.signed(b) == -1 && a.bits().is_none_or(|a| a == least) {
+        if IS_SIGNED && ty.signed(b) == -1 && a.bits().is_none_or(|a| a == ty.least()) {
             let dividend = if a.is_poison() { "poison" } else { "the least number" };
             return Err(Fault::undefined(format_args!("dividing {dividend} by -1 overflows")));
         }

@@ -1,6 +1,6 @@
 //! What the ops mean: their models for the [interpreter](oxlir_ir::interpret), a file for each dialect.
 //!
-//! `integer` and `float` hold the arithmetic that several dialects share.
+//! `integer`, `float` and `reduction` hold the arithmetic that several dialects share.
 
 /// Attaches a function of a [`Site`] to each op, as its model of [`Evaluate`].
 macro_rules! evaluate {
@@ -22,16 +22,30 @@ macro_rules! execute {
     )*};
 }
 
+pub(crate) mod affine;
 pub(crate) mod arith;
+pub(crate) mod cf;
 mod float;
 pub(crate) mod func;
+pub(crate) mod index;
 mod integer;
+pub(crate) mod llvm;
+pub(crate) mod math;
+pub(crate) mod memref;
+mod reduction;
 pub(crate) mod scf;
+pub(crate) mod ub;
+mod views;
 
-use oxlir_ir::interpret::{Compiler, Evaluate, Evaluator, Executable, Fault, FloatType, IntType};
-use oxlir_ir::{AttrClass, Attribute, Body, Op, Type, TypedOp};
+use oxlir_ir::interpret::{Compiler, Encoding, Evaluate, Evaluator, Executable, Fault, FloatType, IntType};
+use oxlir_ir::{AttrClass, Attribute, Body, Context, Op, Type, TypedOp};
 
 type Result<T = ()> = std::result::Result<T, Fault>;
+
+/// How a value of type `ty` lies in memory.
+fn encoding(cx: &Context, ty: Type) -> Result<Encoding> {
+    crate::llvm::PointerType::cast(cx, ty).map_or_else(|| Encoding::of(cx, ty), |_| Ok(Encoding::REFERENCE))
+}
 
 /// An op for which an evaluator is wanted.
 #[derive(Clone, Copy)]

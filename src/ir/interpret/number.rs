@@ -31,6 +31,12 @@ impl IntType {
         u128::BITS - self.mask.leading_zeros()
     }
 
+    /// The bits of the least signed number.
+    #[inline]
+    pub fn least(self) -> u128 {
+        self.sign
+    }
+
     /// The low bits of `bits`.
     #[inline]
     pub fn wrap(self, bits: u128) -> u128 {

@@ -45,7 +45,7 @@ impl View {
 
     /// The number of elements, or `u64::MAX` if there are more.
     pub fn count(&self) -> u64 {
-        self.sizes.iter().fold(1, |count, &size| count.saturating_mul(size as u64))
+        self.sizes.iter().fold(1, |count, &size| count.saturating_mul(size.max(0) as u64))
     }
 
     /// The address of each element, in row-major order.
@@ -128,7 +128,7 @@ impl Memory {
         let mut offset = memref.high as i64;
         for (dimension, ((&size, &stride), index)) in sizes.iter().zip(strides.iter()).zip(indices).enumerate() {
             let index = index.index().ok_or_else(|| poison("an index"))?;
-            if index as u64 >= size as u64 {
+            if !(0..size).contains(&index) {
                 return Err(outside_dimension(index, dimension, size));
             }
             offset = offset.wrapping_add(index.wrapping_mul(stride));
