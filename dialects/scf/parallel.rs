@@ -91,7 +91,8 @@ fn verify_parallel(op: Parallel, v: &Verifier<'_>) -> Result<()> {
         "expects arguments for the induction variable to be of index type",
     )?;
     v.require_types(op, ("initial value", v.types(op.inits(v))), ("result", v.types(op.results(v))))?;
-    let Some(reduce) = entry_terminator(v, op.body(v)) else { return Ok(()) };
+    let reduce = entry_terminator(v, op.body(v)).filter(|&last| v.is::<Reduce>(last));
+    let reduce = reduce.ok_or_else(|| v.error(op, "expects body to terminate with 'scf.reduce'"))?;
     let blamed = if v.operands(reduce).len() == op.results(v).len() { reduce } else { op.op() };
     v.require_types(blamed, ("reduction", v.types(v.operands(reduce))), ("result", v.types(op.results(v))))
 }

@@ -76,11 +76,16 @@ impl<I: Id, T: Clone> Table<I, T> {
         self.entries.clear();
     }
 
+    /// Makes room for `len` entries at once.
+    pub(crate) fn grow(&mut self, len: usize) {
+        self.entries.resize(len.max(self.entries.len()), self.fill.clone());
+    }
+
     #[cold]
     fn grow_to(&mut self, id: I, index: usize) {
         // A foreign id would otherwise ask for gigabytes.
         assert!(index < super::MAX_SLOTS, "{id:?} belongs to another body than this table");
-        self.entries.resize((index + 1).max(self.entries.len() * 2).max(16), self.fill.clone());
+        self.grow((index + 1).max(self.entries.len() * 2).max(16));
     }
 }
 

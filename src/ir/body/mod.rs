@@ -258,6 +258,10 @@ impl Body {
         self.ops.len()
     }
 
+    pub(crate) fn values_created(&self) -> usize {
+        self.values.len()
+    }
+
     /// The live ops created since [`Body::ops_created`] was `mark`, oldest first.
     pub fn ops_since(&self, mark: usize) -> impl DoubleEndedIterator<Item = Op> + '_ {
         (mark..self.ops.len()).filter(|&index| self.ops[index].extra != ERASED).map(|index| self.id(index))

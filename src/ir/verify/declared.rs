@@ -2,7 +2,7 @@
 
 use crate::body::Parts;
 use crate::{
-    Arity, BlockCount, Body, Branch, DYNAMIC, Field, Op, OpRef, Result, Traits, Type, TypeRule, Value, ValueDef,
+    Arity, BlockCount, Body, Branch, DYNAMIC, Field, Op, OpDef, OpRef, Result, Traits, Type, TypeRule, Value, ValueDef,
 };
 
 /// Whether [`structure`] has anything to check.
@@ -109,14 +109,17 @@ fn blocks(at: OpRef<'_>) -> Result<()> {
         if field.blocks != BlockCount::Any && last.is_none() && !def.traits.contains(Traits::NO_TERMINATOR) {
             return wrong(&"expects a non-empty block");
         }
-        if let Some((terminator, last)) = def.terminator.map(|def| def()).zip(last)
-            && !std::ptr::eq(body.def(last), terminator)
-        {
-            parent(at.child(last))?;
-            return wrong(&format_args!("must end with '{}', found '{}'", terminator.name, body.name(last)));
-        }
     }
     Ok(())
+}
+
+/// Checks that each region ends in the op's implicit terminator.
+pub(super) fn terminators(at: OpRef<'_>, terminator: &OpDef) -> Result<()> {
+    let (body, regions) = at.regions();
+    let mut ends = regions.iter().filter_map(|&region| body.last_op(body.entry(region)?));
+    let Some(last) = ends.find(|&last| !std::ptr::eq(body.def(last), terminator)) else { return Ok(()) };
+    parent(at.child(last))?;
+    Err(at.error(format_args!("expects regions to end with '{}', found '{}'", terminator.name, body.name(last))))
 }
 
 #[inline]

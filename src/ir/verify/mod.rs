@@ -201,6 +201,7 @@ impl<'a> Verifier<'a> {
     fn regions(&mut self, owner: OpRef<'a>) -> Result<()> {
         let too_deep = format_args!("is nested in more than {MAX_REGION_DEPTH} regions");
         self.require(owner.id, self.level <= MAX_REGION_DEPTH, too_deep)?;
+        owner.def().terminator.map_or(Ok(()), |terminator| declared::terminators(owner, terminator()))?;
         let (body, regions) = owner.regions();
         let traits = owner.def().traits;
         let outer_symbols = if traits.contains(Traits::SYMBOL_TABLE) {

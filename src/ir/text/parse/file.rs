@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{ParseOptions, Parser};
 use crate::builtin::ModuleOp;
 use crate::text::Reader;
-use crate::{Context, Location, Module, Result, SourceId};
+use crate::{Block, Context, Location, Module, Result, SourceId};
 
 /// Smaller files are read faster than threads start.
 const PARALLEL_BYTES: usize = 256 << 10;
@@ -25,20 +25,8 @@ fn read_file(cx: &Context, source: SourceId, options: ParseOptions, parallel: bo
     let (block, mut root) = (module.block(), module.root);
     let mut p = Parser::new(Reader::new(cx, source)?, options, module.top);
     p.body.set_location(root, Location::whole_source(source));
-    (p.region, p.deferred) = (p.body.block_region(block), parallel.then(Vec::new));
-    p.scope.open_region();
-    while !p.at_end() {
-        match p.peek() {
-            b'#' | b'!' => p.alias_definition()?,
-            b'{' if p.at("{-#") => p.file_metadata()?,
-            _ => p.operation(block)?,
-        }
-    }
-    p.close_region()?;
-    p.require_all_declared()?;
-    if parallel {
-        p.read_deferred().ok_or_else(|| p.error("a function could not be read on its own"))?;
-    }
+    p.region = p.body.block_region(block);
+    if parallel { p.with_parallel_functions(|p| p.top_level(block)) } else { p.top_level(block) }?;
     p.resolve_late_locations()?;
     let only = p.body.first_op(block).filter(|&op| p.body.next_op(op).is_none() && p.body.is::<ModuleOp>(op));
     if let Some(only) = only.filter(|&op| p.body.operands(op).is_empty() && p.body.successors(op).is_empty()) {
@@ -49,6 +37,19 @@ fn read_file(cx: &Context, source: SourceId, options: ParseOptions, parallel: bo
 }
 
 impl Parser<'_> {
+    fn top_level(&mut self, block: Block) -> Result<()> {
+        self.scope.open_region();
+        while !self.at_end() {
+            match self.peek() {
+                b'#' | b'!' => self.alias_definition()?,
+                b'{' if self.at("{-#") => self.file_metadata()?,
+                _ => self.operation(block)?,
+            }
+        }
+        self.close_region()?;
+        self.require_all_declared()
+    }
+
     fn resolve_late_locations(&mut self) -> Result<()> {
         if self.late_locations.is_empty() {
             return Ok(());

@@ -3,10 +3,13 @@
 //! Skipping only guesses where a body ends. The guess is right if the real parser, started at the body's first byte,
 //! ends there too; otherwise, as on any error, the whole file is read again in order.
 
+use std::sync::{Arc, Weak, mpsc};
+
 use rayon::prelude::*;
 
 use super::{Argument, Parser};
 use crate::parallel::Pool;
+use crate::text::Reader;
 use crate::{Body, Location, Op, OpDef, Result};
 
 /// About how much text one job reads.
@@ -28,7 +31,25 @@ pub(super) struct SkippedText<'a> {
     depth: usize,
 }
 
-pub(super) type Deferred<'a> = (Op, SkippedText<'a>);
+struct Job<'a> {
+    /// Knows the aliases that are defined before these functions.
+    reader: Reader<'a>,
+    functions: Vec<(Op, SkippedText<'a>)>,
+}
+
+/// Skipped bodies on their way to the workers.
+pub(super) struct Deferred<'a> {
+    queue: Vec<(Op, SkippedText<'a>)>,
+    jobs: Weak<mpsc::Sender<Job<'a>>>,
+}
+
+impl<'a> Deferred<'a> {
+    fn send(&mut self, reader: &Reader<'a>) {
+        let job = Job { reader: reader.fork(), functions: std::mem::take(&mut self.queue) };
+        // The workers hang up after an error, which is then found again in order.
+        let _ = self.jobs.upgrade().map(|jobs| jobs.send(job));
+    }
+}
 
 /// The length of the region that `text` starts with, if the braces in its strings are balanced.
 fn guess_region_length(text: &[u8]) -> Option<usize> {
@@ -102,32 +123,49 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Reads the skipped bodies. `None` means that the file must be read again in order.
-    pub(super) fn read_deferred(&mut self) -> Option<()> {
-        let deferred = self.deferred.take().unwrap_or_default();
-        let jobs: Vec<_> = deferred.chunk_by(|a, b| a.1.start / JOB_BYTES == b.1.start / JOB_BYTES).collect();
-        let (reader, options) = (&self.reader, self.options);
-        let worker = || Parser::new(reader.fork(), options, Body::new(reader.cx()));
-        let idle = Pool::default();
-        let read = |job: &&[Deferred<'a>]| {
-            let mut parser = idle.take().unwrap_or_else(worker);
-            let bodies = job.iter().map(|(_, text)| parser.read_skipped(text)).collect::<Option<Vec<_>>>()?;
-            let late_locations = std::mem::take(&mut parser.late_locations);
+    /// Queues the body of `header`, and sends the queue off once it is a job's worth.
+    pub(super) fn defer(&mut self, header: Op, text: SkippedText<'a>) {
+        let Some(deferred) = &mut self.deferred else { return };
+        let full = text.end - deferred.queue.first().map_or(text.start, |(_, first)| first.start) >= JOB_BYTES;
+        deferred.queue.push((header, text));
+        if full {
+            deferred.send(&self.reader);
+        }
+    }
+
+    /// Runs `read_top`, while other threads read the bodies that it skips. An error means only that the file must be
+    /// read again in order.
+    pub(super) fn with_parallel_functions(&mut self, read_top: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let ((jobs, received), options, idle) = (mpsc::channel(), self.options, Pool::default());
+        let read = |Job { reader, functions }: Job<'a>| {
+            let mut parser = idle.take().unwrap_or_else(|| Parser::new(reader.fork(), options, Body::new(reader.cx())));
+            parser.catch_up_with(reader);
+            let bodies = functions.iter().map(|(header, text)| Some((*header, parser.read_skipped(text)?)));
+            let outcome = (bodies.collect::<Option<Vec<_>>>()?, std::mem::take(&mut parser.late_locations));
             idle.give(parser);
-            Some((bodies, late_locations))
+            Some(outcome)
         };
-        let done: Vec<_> = jobs.par_iter().map(read).collect::<Option<_>>()?;
-        for (job, (bodies, late_locations)) in jobs.into_iter().zip(done) {
-            job.iter().zip(bodies).for_each(|(&(header, _), body)| self.body.set_inner(header, body));
+        let mut done: Option<Vec<_>> = None;
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| done = received.into_iter().par_bridge().map(read).collect());
+
+            // The workers stop when this is dropped, so it must not outlive a panic in the parser.
+            let jobs = Arc::new(jobs);
+            self.deferred = Some(Deferred { queue: Vec::new(), jobs: Arc::downgrade(&jobs) });
+            read_top(self).map(|()| self.deferred.take().into_iter().for_each(|mut rest| rest.send(&self.reader)))
+        })?;
+        for (bodies, late_locations) in done.ok_or_else(|| self.error("a function could not be read on its own"))? {
+            bodies.into_iter().for_each(|(header, body)| self.body.set_inner(header, body));
             self.late_locations.extend(late_locations);
         }
-        Some(())
+        Ok(())
     }
 
     fn read_skipped(&mut self, text: &SkippedText<'a>) -> Option<Box<Body>> {
         self.seek(text.start);
         (self.default_dialect, self.depth) = (text.default_dialect, text.depth);
-        let lines = memchr::memchr_iter(b'\n', &self.text()[text.start..text.end]).count();
+        // The opening and the closing line hold no op.
+        let lines = memchr::memchr_iter(b'\n', &self.text()[text.start..text.end]).count().saturating_sub(2);
         let body = self.read_function(&text.arguments, text.implicit, lines.min((text.end - text.start) / 16)).ok()?;
         (self.offset() == text.end).then_some(body)
     }

@@ -75,7 +75,7 @@ pub struct Parser<'a> {
     #[expect(clippy::vec_box, reason = "they are taken and returned for every op, and are large")]
     spare_ops: Vec<Box<ParsedOp<'a>>>,
     /// Function bodies that were skipped, to be read in parallel. `None` reads them in place.
-    deferred: Option<Vec<Deferred<'a>>>,
+    deferred: Option<Deferred<'a>>,
     /// Each `loc(#alias)` whose alias is defined further down: its stand-in location and the alias.
     late_locations: Vec<(Location, usize, &'a [u8])>,
 }

@@ -31,7 +31,7 @@ impl<'a> Parser<'a> {
         self.body.link_op(id, InsertPoint::End(block));
         match op.function.take() {
             Some(FunctionBody::Read(inner)) => self.body.set_inner(id, inner),
-            Some(FunctionBody::Skipped(text)) => self.deferred.get_or_insert_default().push((id, text)),
+            Some(FunctionBody::Skipped(text)) => self.defer(id, text),
             None => {}
         }
         if let Some(first) = op.result_names.first().filter(|_| op.named_results() != self.body.results(id).len()) {

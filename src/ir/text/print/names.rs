@@ -124,6 +124,8 @@ impl Names {
     pub fn assign_function(&mut self, body: &Body, top: &Names, header: Op, options: PrintOptions) {
         self.text.clear();
         self.values.reset(body);
+        self.values.grow(body.values_created());
+        self.text.reserve(8 * body.values_created());
         self.blocks.reset(body);
         // Clearing costs as much as the table is large, which one huge function must not make the others pay.
         if self.words.capacity() > 4 * body.ops_created() + 64 {

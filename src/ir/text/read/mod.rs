@@ -75,6 +75,11 @@ impl<'a> Reader<'a> {
         Self { aliases: self.aliases.clone(), file: self.file.clone(), memo: Memo::default(), ..*self }
     }
 
+    /// Takes over the aliases that a later fork knows.
+    pub(crate) fn catch_up_with(&mut self, fork: Reader<'a>) {
+        self.aliases = fork.aliases;
+    }
+
     /// The context that types and attributes are made in.
     #[inline]
     pub fn cx(&self) -> &'a Context {
