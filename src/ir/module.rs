@@ -94,6 +94,16 @@ impl Module {
         &mut self.top
     }
 
+    /// The resources of the module's file.
+    pub fn metadata(&self) -> &FileMetadata {
+        &self.metadata
+    }
+
+    /// The resources, for changing.
+    pub fn metadata_mut(&mut self) -> &mut FileMetadata {
+        &mut self.metadata
+    }
+
     /// A builder that appends to the module.
     pub fn builder(&mut self) -> Builder<'_> {
         let end = InsertPoint::End(self.block());

@@ -121,7 +121,7 @@ impl<'a> Parser<'a> {
         }
         // A name with nothing after a dot belongs to no dialect, even if one is called so.
         let dialect = name.split_once('.').filter(|(_, rest)| !rest.is_empty()).map_or("", |(dialect, _)| dialect);
-        if registry.is_open_dialect(dialect) || !registry.knows_dialect(dialect) && registry.allows_unregistered() {
+        if registry.is_open_dialect(dialect) || !registry.knows_dialect(dialect) && self.allows_unregistered() {
             return Ok(self.add_kind(key, NewOp::unregistered(cx, name)));
         }
         let (shown, hint) = (name.escape_debug(), self.suggestion(name));

@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
     fn declaration(&mut self, symbol: &Symbol) -> Result<Option<&'static ParamDef>> {
         let (registry, dialect, noun) = (self.cx.registry(), symbol.dialect, symbol.noun());
         if !registry.knows_dialect(dialect) {
-            return if registry.allows_unregistered() { Ok(None) } else { Err(self.unregistered(symbol)) };
+            return if self.allows_unregistered() { Ok(None) } else { Err(self.unregistered(symbol)) };
         }
         self.seek(symbol.text.start);
         let (start, mnemonic) = (self.offset, self.identifier().unwrap_or_default());

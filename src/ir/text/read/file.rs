@@ -110,7 +110,7 @@ impl<'a> Reader<'a> {
             let name =
                 reader.identifier().ok_or_else(|| reader.error("expected identifier key for 'resource' entry"))?;
             let registry = reader.cx.registry();
-            if of_dialects && !registry.knows_dialect(name) && !registry.allows_unregistered() {
+            if of_dialects && !registry.knows_dialect(name) && !reader.allows_unregistered() {
                 return Err(reader.error_at(start, format_args!("dialect '{name}' is unknown")));
             }
             reader.expect(b':')?;

@@ -80,6 +80,10 @@ impl<'a> Reader<'a> {
         self.aliases = fork.aliases;
     }
 
+    pub(crate) fn allows_unregistered(&self) -> bool {
+        self.cx.registry().allows_unregistered() || self.cx.source(self.source).allows_unregistered()
+    }
+
     /// The context that types and attributes are made in.
     #[inline]
     pub fn cx(&self) -> &'a Context {
