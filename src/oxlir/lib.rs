@@ -16,6 +16,8 @@
 //! # Ok::<(), Diagnostic>(())
 //! ```
 
+#[cfg(feature = "mlir")]
+pub mod bridge;
 #[cfg(feature = "cli")]
 pub mod driver;
 

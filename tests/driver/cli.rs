@@ -229,3 +229,27 @@ fn a_closed_pipe_is_quiet() {
     let run = finish(child, LOOP);
     assert_eq!((run.code, run.err.as_str()), (0, ""));
 }
+
+#[cfg(not(feature = "mlir"))]
+#[rstest]
+#[case("--emit-bytecode", b"module {}", "--emit-bytecode")]
+#[case("--upstream-syntax", b"module {}", "--upstream-syntax")]
+#[case("--upstream-pipeline=cse", b"module {}", "--upstream-pipeline")]
+#[case("--cse", b"ML\xefR\x0d", "the input is bytecode")]
+fn without_upstream_it_says_how_to_get_it(#[case] flag: &str, #[case] input: &[u8], #[case] subject: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in"), input).unwrap();
+    let run = finish(start(folder.path(), &[flag, "in"]), "");
+    assert_eq!((run.code, run.out.as_str()), (1, ""));
+    assert!(run.err.contains(subject) && run.err.contains("`--features mlir`"), "{}", run.err);
+}
+
+#[cfg(not(feature = "mlir"))]
+#[test]
+fn without_upstream_the_jit_says_how_to_get_it() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_oxlir-run"));
+    let child = command.args(["--jit", "-"]).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let run = finish(child, "func.func @main() { return }");
+    assert_eq!(run.code, 1);
+    assert!(run.err.contains("--jit") && run.err.contains("`--features mlir`"), "{}", run.err);
+}

@@ -9,13 +9,14 @@ use oxlir_ir::pass::{Pass, PassManager, PassRegistry, Pipeline, PrintIr, Selecti
 use oxlir_ir::text::PrintOptions;
 use oxlir_ir::{Context, Diagnostic, Result, suggest};
 
-use super::Opt;
 use super::expectations::Strictness;
+use super::{Opt, upstream};
 
 const SPLIT_MARKER: &str = "// -----";
 
-const SWITCHES: [(&str, &str); 15] = [
+const SWITCHES: [(&str, &str); 16] = [
     ("allow-unregistered-dialect", "Accept ops, types and attributes of unknown dialects, in generic syntax"),
+    ("upstream-syntax", "Read with upstream MLIR, which knows the custom syntax of all its dialects (feature mlir)"),
     ("keep-names", "Keep the names of values and blocks"),
     ("mlir-print-op-generic", "Write every op in generic syntax"),
     ("mlir-print-debuginfo", "Write locations"),
@@ -37,6 +38,8 @@ pub(super) struct Flags {
     pub input: PathBuf,
     pub output: PathBuf,
     pub allow_unregistered: bool,
+    pub upstream_syntax: bool,
+    pub emit_bytecode: bool,
     pub single_threaded: bool,
     pub print: PrintOptions,
     pub split_marker: Option<String>,
@@ -81,6 +84,10 @@ fn command(opt: &Opt) -> Command {
             path(Arg::new("output").short('o').value_name("FILE").help("The output; - is standard output")),
             valued("pass-pipeline", "PIPELINE", "The passes to run, as in 'builtin.module(func.func(cse,licm))'")
                 .short('p'),
+            valued("upstream-pipeline", "PASSES", "Run passes of upstream MLIR, as in 'sccp,cse' (feature mlir)")
+                .action(ArgAction::Append)
+                .conflicts_with("pass-pipeline"),
+            switch(("emit-bytecode", "Write MLIR bytecode (feature mlir)")).conflicts_with("split-input-file"),
             optional_value("split-input-file", "Treat each part between markers as an input of its own", SPLIT_MARKER)
                 .value_name("MARKER"),
             valued("output-split-marker", "MARKER", "The line between the outputs of the parts")
@@ -119,6 +126,8 @@ impl Flags {
             input: path("input"),
             output: path("output"),
             allow_unregistered: on("allow-unregistered-dialect"),
+            upstream_syntax: on("upstream-syntax"),
+            emit_bytecode: on("emit-bytecode"),
             single_threaded: on("mlir-disable-threading"),
             print: PrintOptions {
                 generic: on("mlir-print-op-generic"),
@@ -163,16 +172,17 @@ impl Flags {
         if let Some(text) = self.matches.get_one::<String>("pass-pipeline") {
             return registry.parse_pipeline(cx, text);
         }
-        let mut given = Vec::new();
+        let uses = |flag| {
+            let positions = self.matches.indices_of(flag).into_iter().flatten();
+            positions.zip(self.matches.get_many::<String>(flag).into_iter().flatten())
+        };
+        let mut given: Vec<_> =
+            uses("upstream-pipeline").map(|(position, passes)| (position, upstream::pipeline_pass(passes))).collect();
         for pass in registry.passes() {
-            let positions = self.matches.indices_of(pass.name()).into_iter().flatten();
-            let options = self.matches.get_many::<String>(pass.name()).into_iter().flatten();
-            given.extend(positions.zip(options).map(|(position, options)| (position, pass, options)));
+            given.extend(uses(pass.name()).map(|(position, text)| (position, pass.clone().with_options(cx, text))));
         }
-        given.sort_by_key(|&(position, ..)| position);
-        given.into_iter().try_fold(Pipeline::new(), |pipeline, (_, pass, options)| {
-            Ok(pipeline.then(pass.clone().with_options(cx, options)?))
-        })
+        given.sort_by_key(|&(position, _)| position);
+        given.into_iter().try_fold(Pipeline::new(), |pipeline, (_, pass)| Ok(pipeline.then(pass?)))
     }
 
     fn selection(&self, registry: &PassRegistry, list: &str, all: &str) -> Result<Selection> {

@@ -9,7 +9,7 @@ use oxlir_ir::{Context, Diagnostic, Location, Module, Result, Source, SourceId};
 use super::flags::Flags;
 use super::io::{self, Output};
 use super::reports::{self, Times};
-use super::{Error, expectations, split};
+use super::{Error, expectations, split, upstream};
 
 pub(super) struct Job<'a> {
     flags: &'a Flags,
@@ -95,6 +95,10 @@ impl<'a> Job<'a> {
             None => diagnostics.into_iter().for_each(io::report),
         }
         match &module {
+            Some(module) if self.flags.emit_bytecode => {
+                let bytes = timed(&mut self.times.output, || upstream::write_bytecode(module))?;
+                self.output.write(|out| out.write_all(&bytes))?;
+            }
             Some(module) => timed(&mut self.times.output, || self.output.write_module(module, self.flags.print))?,
             None => self.failed = true,
         }
@@ -103,7 +107,9 @@ impl<'a> Job<'a> {
 
     fn read(&mut self, cx: &Context, source: SourceId, start: Option<u32>) -> Result<Module> {
         let options = ParseOptions { keep_names: self.flags.print.keep_names };
-        let mut module = timed(&mut self.times.parser, || text::parse(cx, source, options))?;
+        let by_upstream = self.flags.upstream_syntax || cx.source(source).is_bytecode();
+        let parse = || if by_upstream { upstream::read(cx, source) } else { text::parse(cx, source, options) };
+        let mut module = timed(&mut self.times.parser, parse)?;
         let root = module.root().id;
         if let Some(start) = start.filter(|_| module.top().location(root) == Location::whole_source(source)) {
             module.top_mut().set_location(root, Location::in_source(source, start));
@@ -124,7 +130,7 @@ fn verify_roundtrip(module: &Module) -> Result<()> {
         };
         let written = PrintOptions { generic, debug_info: generic, ..PrintOptions::default() };
         let compared = PrintOptions { generic: true, ..written };
-        let source = Source::new("<round trip>", module.to_text(written).into());
+        let source = Source::new("<round trip>", module.to_text(written).into()).allowing_unregistered();
         let copy = Module::parse_source(&Context::new(module.cx().registry().clone()), source, ParseOptions::default());
         let (before, after) =
             (module.to_text(compared), copy.map_err(|error| failure(&error.to_string()))?.to_text(compared));

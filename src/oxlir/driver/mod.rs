@@ -21,6 +21,7 @@ mod job;
 mod reports;
 mod run;
 mod split;
+mod upstream;
 
 use std::process::ExitCode;
 
@@ -76,6 +77,8 @@ impl Opt {
     /// A tool with all the dialects and passes of oxlir.
     pub fn new(name: &'static str) -> Self {
         let passes = oxlir_passes::registry().with(graph::pass());
+        #[cfg(feature = "mlir")]
+        let passes = passes.with(crate::bridge::pipeline_pass(""));
         Self { name, version: env!("CARGO_PKG_VERSION"), dialects: oxlir_dialects::registry(), passes }
     }
 

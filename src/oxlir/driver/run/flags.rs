@@ -15,6 +15,9 @@ pub(super) struct Flags {
     pub arguments: Vec<String>,
     pub limits: Limits,
     pub count_ops: bool,
+    pub upstream_syntax: bool,
+    /// The optimisation level, if the JIT is to run the function.
+    pub jit: Option<u8>,
 }
 
 /// A number of bytes, with an optional `K`, `M` or `G`.
@@ -53,6 +56,17 @@ fn command(run: &Run) -> Command {
             .long("count-ops")
             .action(ArgAction::SetTrue)
             .help("Report how often ops of each name ran"),
+        valued("jit", "LEVEL")
+            .num_args(0..=1)
+            .require_equals(true)
+            .default_missing_value("0")
+            .value_parser(value_parser!(u8).range(0..=3))
+            .conflicts_with_all(["fuel", "memory-limit", "max-depth", "count-ops"])
+            .help("Run machine code, which does not check for undefined behaviour; LEVEL is 0 to 3 (feature mlir)"),
+        Arg::new("upstream-syntax")
+            .long("upstream-syntax")
+            .action(ArgAction::SetTrue)
+            .help("Read with upstream MLIR, which knows the custom syntax of all its dialects (feature mlir)"),
     ])
 }
 
@@ -83,6 +97,8 @@ impl Flags {
                 depth: matches.remove_one("max-depth").unwrap_or(default.depth),
             },
             count_ops: matches.get_flag("count-ops"),
+            upstream_syntax: matches.get_flag("upstream-syntax"),
+            jit: matches.remove_one("jit"),
         })
     }
 }

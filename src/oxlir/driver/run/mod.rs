@@ -1,6 +1,8 @@
 //! `oxlir-run` as a library.
 
 mod flags;
+#[cfg(feature = "mlir")]
+mod jit;
 mod literal;
 
 use std::process::ExitCode;
@@ -12,7 +14,7 @@ use oxlir_ir::{Context, Diagnostic, Dialect, Module, Registry, Result};
 use self::flags::Flags;
 use self::literal::Literal;
 use super::io::{self, Output};
-use super::{Error, exit_code};
+use super::{Error, exit_code, upstream};
 
 /// A command-line tool that reads IR and runs one of its functions.
 pub struct Run {
@@ -44,9 +46,20 @@ impl Run {
 
     fn run(self, flags: &Flags) -> Result<(), Error> {
         let cx = Context::new(self.dialects);
-        let module = Module::parse_source(&cx, io::read_input(&flags.input)?, ParseOptions::default())?;
+        let source = io::read_input(&flags.input)?;
+        let module = if flags.upstream_syntax || source.is_bytecode() {
+            upstream::read(&cx, cx.add_source(source))?
+        } else {
+            Module::parse_source(&cx, source, ParseOptions::default())?
+        };
         let arguments = arguments(&module, flags)?;
-        let results = interpret(&module, flags, &arguments)?;
+        let results = match flags.jit {
+            None => interpret(&module, flags, &arguments)?,
+            #[cfg(feature = "mlir")]
+            Some(level) => jit::run(&module, &flags.entry, level, &arguments)?,
+            #[cfg(not(feature = "mlir"))]
+            Some(_) => upstream::missing("--jit")?,
+        };
         let mut output = Output::stdout();
         output.write(|out| results.iter().try_for_each(|result| writeln!(out, "{result}")))?;
         output.commit()
