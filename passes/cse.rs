@@ -153,6 +153,3 @@ fn key(body: &Body, op: Op) -> impl Hash + Eq + '_ {
     let types: SmallVec<[_; 2]> = body.types(body.results(op)).collect();
     (std::ptr::from_ref(body.def(op)), operands, types, body.properties(op), body.attributes(op))
 }
-
-#[cfg(test)]
-mod tests;

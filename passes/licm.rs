@@ -153,6 +153,3 @@ impl Hoister<'_> {
         self.levels[level].contents.absorb(&summary, level);
     }
 }
-
-#[cfg(test)]
-mod tests;

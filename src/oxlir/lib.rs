@@ -20,6 +20,8 @@
 pub mod bridge;
 #[cfg(feature = "cli")]
 pub mod driver;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 pub use oxlir_dialects as dialects;
 pub use oxlir_ir as ir;

@@ -1,10 +1,8 @@
-use expect_test::expect;
-use oxlir_dialects::{func, scf, test};
-use oxlir_ir::{Builder, Context, Implementation, LoopLike, Module, Op, Type, TypedOp, Value, WalkOrder};
+use oxlir::passes::licm::{can_be_hoisted, hoist_invariants};
+use oxlir::prelude::*;
+use oxlir::testing::{Arg, Harness, args, expect, run};
+use oxlir::{Implementation, context};
 use rstest::rstest;
-
-use super::{can_be_hoisted, hoist_invariants};
-use crate::testing::{context, run};
 
 /// The values that an op in the loop's body can use.
 #[derive(Clone, Copy)]
@@ -74,13 +72,11 @@ fn effects_stop_the_pass_but_not_the_structural_test(#[case] build: BuildOp) {
 
 /// Whether the op can be hoisted, and whether the pass hoists it.
 fn verdict(build: BuildOp) -> (bool, bool) {
-    let (mut module, owner, op) = loop_around(build);
-    let body = module.function_mut("f").unwrap();
+    let (module, owner, op) = loop_around(build);
+    let body = module.lookup("f").unwrap().regions().0;
     let possible = can_be_hoisted(body, op, body.regions(owner)[0]);
-    hoist_invariants(body, &Vec::from(body.roots()));
-    let moved = !body.is_ancestor(owner, op);
-    module.verify().unwrap();
-    (possible, moved)
+    let outcome = run("licm", module);
+    (possible, !outcome.module().lookup("f").unwrap().regions().0.is_ancestor(owner, op))
 }
 
 #[test]
@@ -93,7 +89,7 @@ fn the_yield_cannot_be_hoisted() {
 
 #[test]
 fn each_op_leaves_as_many_loops_as_it_can() {
-    let (text, report) = run(
+    let outcome = run(
         "licm",
         r#"func.func @f(%n: index, %c: i1) {
           scf.for %i = %n to %n step %n {
@@ -114,7 +110,8 @@ fn each_op_leaves_as_many_loops_as_it_can() {
           return
         }"#,
     );
-    expect![[r#"
+    assert_eq!(outcome.statistic("hoisted"), 4);
+    outcome.keep_names().expect(expect![[r#"
         module {
           func.func @f(%n: index, %c: i1) {
             %a = arith.addi %n, %n : index
@@ -135,9 +132,7 @@ fn each_op_leaves_as_many_loops_as_it_can() {
             return
           }
         }
-    "#]]
-    .assert_eq(&text);
-    assert_eq!(report.statistic("loop-invariant-code-motion", "hoisted"), 4);
+    "#]]);
 }
 
 #[rstest]
@@ -162,21 +157,44 @@ fn only_what_cannot_go_wrong_is_speculated(#[case] op: &str, #[case] hoisted: u6
           return
         }}"
     );
-    assert_eq!(run("licm", &text).1.statistic("loop-invariant-code-motion", "hoisted"), hoisted);
+    // No trips, so what would trap is never run.
+    assert_eq!(
+        run("licm", &text).call("f", args![40, 0, true]).call("f", args![40, 32, true]).statistic("hoisted"),
+        hoisted
+    );
+}
+
+#[rstest]
+#[case::apart(args![[5, 5], [7, 7]], 15)]
+#[case::aliased(args![[5, 5], Arg::Alias(0)], 35)]
+fn a_load_stays_behind_the_store_of_the_last_trip(#[case] arguments: Vec<Arg>, #[case] sum: i32) {
+    let text = "func.func @f(%from: memref<2xi32>, %to: memref<2xi32>) -> i32 {
+      %first = arith.constant 0 : index
+      %zero = arith.constant 0 : i32
+      %total = affine.for %i = 0 to 3 iter_args(%sum = %zero) -> i32 {
+        %x = memref.load %from[%first] : memref<2xi32>
+        %twice = arith.addi %x, %x : i32
+        memref.store %twice, %to[%first] : memref<2xi32>
+        %next = arith.addi %sum, %x : i32
+        affine.yield %next : i32
+      }
+      return %total : i32
+    }";
+    run("licm", text).returns("f", arguments, [sum]).unchanged();
 }
 
 #[test]
 fn loops_outside_functions_are_reached() {
     let nest = r#"scf.for %i = %n to %n step %n { %a = arith.addi %n, %n : index }"#;
     let text = format!(r#"%n = "test.op"() : () -> index {nest} "other.func"() ({{ {nest} }}) : () -> ()"#);
-    assert_eq!(run("licm", &text).1.statistic("loop-invariant-code-motion", "hoisted"), 2);
+    assert_eq!(run("licm", &text).statistic("hoisted"), 2);
 }
 
 #[test]
 fn a_user_that_comes_before_its_operand_is_looked_at_again() {
     struct Repeats;
     impl LoopLike for Repeats {}
-    let mut registry = oxlir_dialects::registry();
+    let mut registry = oxlir::dialects::registry();
     registry.attach(test::OpWithMemWrite::DEF, Implementation::new(&(&Repeats as &dyn LoopLike)));
     let text = r#""test.op_with_memwrite"() ({
         "test.termop"()[^define] : () -> ()
@@ -187,9 +205,7 @@ fn a_user_that_comes_before_its_operand_is_looked_at_again() {
         %a = "test.pureop"() : () -> i1
         "test.termop"()[^use] : () -> ()
     }) : () -> ()"#;
-    let mut module = Module::parse(&Context::new(registry), text).unwrap();
-    let regions = module.root().regions().1.to_vec();
-    assert_eq!(hoist_invariants(module.top_mut(), &regions), 2);
+    assert_eq!(Harness::new().with_context(&Context::new(registry)).run("licm", text).statistic("hoisted"), 2);
 }
 
 #[test]

@@ -1,12 +1,10 @@
-use expect_test::expect;
+use oxlir::testing::{args, expect, run};
 use rstest::rstest;
-
-use crate::testing::run;
 
 /// How many ops are replaced and how many are dead, in a function of `%x`, `%y` and `%c`.
 fn counts(body: &str) -> (u64, u64) {
-    let report = run("cse", &format!("func.func @f(%x: i32, %y: i32, %c: i1) {{ {body}\n return }}")).1;
-    (report.statistic("cse", "replaced"), report.statistic("cse", "dead"))
+    let outcome = run("cse", format!("func.func @f(%x: i32, %y: i32, %c: i1) {{ {body}\n return }}"));
+    (outcome.statistic("replaced"), outcome.statistic("dead"))
 }
 
 #[rstest]
@@ -74,7 +72,7 @@ fn one_walk_merges_whole_expressions() {
       %r = arith.subi %aa, %bb : i32
       return %r : i32
     }";
-    expect![[r#"
+    run("cse", text).keep_names().returns("f", args![3], [0]).expect(expect![[r#"
         module {
           func.func @f(%x: i32) -> i32 {
             %a = arith.addi %x, %x : i32
@@ -83,6 +81,5 @@ fn one_walk_merges_whole_expressions() {
             return %r : i32
           }
         }
-    "#]]
-    .assert_eq(&run("cse", text).0);
+    "#]]);
 }

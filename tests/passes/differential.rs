@@ -1,0 +1,18 @@
+//! Our passes on generated programs. docs/testing.md says how to run these for long.
+
+use oxlir::testing::{fuzz, seeds};
+use rstest::rstest;
+
+#[rstest]
+#[case::licm("licm")]
+#[case::cse("cse")]
+#[case::strength_reduce("strength-reduce")]
+#[case::all("licm,strength-reduce,cse,strength-reduce,licm")]
+fn generated_programs_keep_their_meaning(#[case] passes: &str) {
+    let summary = fuzz(passes, seeds(100));
+    // A run that changes or compares little proves little. Too few programs give no reliable share.
+    if summary.compared + summary.discarded >= 100 {
+        assert!(summary.discarded * 5 < summary.compared, "{summary}");
+        assert!(summary.changed.iter().all(|&(_, changed)| changed * 2 > summary.compared), "{summary}");
+    }
+}

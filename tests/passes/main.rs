@@ -1,0 +1,6 @@
+//! Our passes, tested with `oxlir::testing`, and that helper itself.
+
+mod cse;
+mod differential;
+mod helper;
+mod licm;
