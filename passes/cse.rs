@@ -96,7 +96,7 @@ impl Cse<'_> {
             next = self.body.next_op(op);
             // Knowing this spares a walk over a nest for each loop around it.
             let holds_effects = self.regions_of(op) && self.body.has_trait(op, Traits::RECURSIVE_MEMORY_EFFECTS);
-            if is_graph || self.body.def(op).traits.intersects(Traits::TERMINATOR.with(Traits::SYMBOL)) {
+            if is_graph || self.body.acts_as_terminator(op) || self.body.has_trait(op, Traits::SYMBOL) {
                 continue;
             }
             if !holds_effects && self.body.is_trivially_dead(op) {

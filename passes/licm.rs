@@ -27,7 +27,7 @@ fn run(body: &mut Body, cx: &mut PassContext<'_>) -> Result<()> {
 /// within it uses a value that is defined in `region` but outside `op`. Effects and speculation are not considered.
 pub fn can_be_hoisted(body: &Body, op: Op, region: Region) -> bool {
     let mut own_regions = FxHashSet::default();
-    !body.has_trait(op, Traits::TERMINATOR)
+    !body.acts_as_terminator(op)
         && body.walk(op, WalkOrder::Pre).all(|user| {
             own_regions.extend(body.regions(user).iter().copied());
             let mut homes = body.operands(user).iter().filter_map(|&value| body.value_region(value));

@@ -14,7 +14,12 @@ fn referenced<'a>(op: Op, v: &Verifier<'a>, field: Field) -> Result<Option<(Func
     let not_a_function =
         || v.error(op, format_args!("'{}' does not reference a valid function", reference.display(v.cx())));
     let target = v.symbol(op, reference).map_err(|_| not_a_function())?;
-    target.map(|target| Ok((target.cast().ok_or_else(not_a_function)?, target))).transpose()
+    let Some(target) = target else { return Ok(None) };
+    let function: Func = target.cast().ok_or_else(not_a_function)?;
+    // One further down is not verified yet. If it has no signature, that is its own error.
+    let signature =
+        target.body.property(function, Func::FUNCTION_TYPE).and_then(|ty| ty.as_type(v.cx())?.as_function(v.cx()));
+    Ok(signature.map(|_| (function, target)))
 }
 
 fn verify_signature(op: Op, v: &Verifier<'_>, arguments: &[Value], signature: &FunctionType) -> Result<()> {

@@ -182,6 +182,16 @@ fn order_survives_insertions_anywhere() {
     assert!(body.ops(block).zip(body.ops(block).skip(1)).all(|(a, b)| body.is_before(a, b) && !body.is_before(b, a)));
 }
 
+#[rstest]
+#[case("func.func @f() {\n\"test.pureop\"() : () -> ()\n}", false)]
+#[case("func.func @f() {\n\"test.pureop\"() : () -> ()\nreturn\n}", true)]
+#[case("\"test.pureop\"() : () -> ()", true)]
+fn an_op_that_stands_for_a_terminator_is_not_dead(#[case] text: &str, #[case] dead: bool) {
+    let module = parse(text);
+    let op = module.walk(WalkOrder::Pre).find(|op| op.is::<test::PureOp>()).unwrap();
+    assert_eq!(op.body.is_trivially_dead(op.id), dead);
+}
+
 #[test]
 fn symbols_resolve_through_nested_tables() {
     let module = parse("module @a { func.func private @f() }\n\"t.use\"() {good = @a::@f, bad = @f} : () -> ()");

@@ -212,6 +212,7 @@ fn kept_names_that_clash_or_are_illegal_are_mended() {
 #[case("\"scf.fr\"() : () -> ()", "1: unregistered operation 'scf.fr' found in dialect 'scf'; did you mean 'scf.for'?")]
 #[case("\"t.a\"() : () -> () loc(#nowhere)", "1: location alias '#nowhere' was never defined")]
 #[case("func.func @f() {\n  return\n", "2: expected operation name in quotes")]
+#[case("\n\u{a0}module {}", "2: expected operation name in quotes, but found the character U+00A0")]
 fn syntax_errors_are_located(#[case] text: &str, #[case] expected: &str) {
     assert_eq!(error(text), expected);
 }

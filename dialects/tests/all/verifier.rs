@@ -67,6 +67,10 @@ fn invalid_ops_are_refused(#[case] ops: &str, #[case] expected: &str) {
     "%0 = \"t.v\"() : () -> i1\nfunc.func @f() -> i1 {\nreturn %0 : i1\n}",
     "3: using value defined outside the region"
 )]
+#[case(
+    "func.func @f() {\ncall @g() : () -> ()\nreturn\n}\n\"func.func\"() <{sym_name = \"g\"}> ({}) : () -> ()",
+    "5: 'func.func' op requires attribute 'function_type'"
+)]
 fn invalid_modules_are_refused(#[case] text: &str, #[case] expected: &str) {
     let found = error(text);
     assert!(found.starts_with(expected), "{found}");

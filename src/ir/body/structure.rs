@@ -72,6 +72,18 @@ impl Body {
         self.last_op(block).filter(|&op| self.has_trait(op, Traits::TERMINATOR))
     }
 
+    /// Whether `op` is a terminator, or an op of any shape that stands where one is needed.
+    #[inline]
+    pub fn acts_as_terminator(&self, op: Op) -> bool {
+        let is_needed = || self.parent_region(op).is_some_and(|region| self.needs_terminators(region));
+        self.has_trait(op, Traits::TERMINATOR) || self.next_op(op).is_none() && is_needed()
+    }
+
+    fn needs_terminators(&self, region: Region) -> bool {
+        let exempt = |op| self.def(op).traits.intersects(Traits::NO_TERMINATOR.with(Traits::UNCONSTRAINED));
+        self.blocks(region).len() > 1 || !self.region_owner(region).is_some_and(exempt)
+    }
+
     /// The blocks that control may go to from `block`.
     pub fn block_successors(&self, block: Block) -> &[Block] {
         self.last_op(block).map_or(&[], |op| self.successors(op))

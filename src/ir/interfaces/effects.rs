@@ -94,7 +94,8 @@ impl Body {
             self.regions(op).iter().any(|&region| self.blocks(region).len() > 1)
                 || self.interface::<dyn crate::LoopLike>(op).is_some_and(|model| model.inductions(self, op).is_empty())
         };
-        !self.def(op).traits.intersects(Traits::TERMINATOR.with(Traits::SYMBOL))
+        !self.acts_as_terminator(op)
+            && !self.has_trait(op, Traits::SYMBOL)
             && !self.results(op).iter().any(|&result| self.is_used(result))
             && self.effects(op, &mut judge)
             && harmless

@@ -134,6 +134,11 @@ impl<'a> Reader<'a> {
     /// The error "expected `what`", placed after the previous token, where the missing text belongs.
     #[cold]
     pub fn expected(&self, what: impl Display) -> Diagnostic {
+        // A no-break space or a colour code looks like nothing in an editor, so name it.
+        let next = self.text[self.offset..].utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
+        if let Some(stray) = next.filter(|next| !next.is_ascii_graphic()) {
+            return self.error(format_args!("expected {what}, but found the character U+{:04X}", u32::from(stray)));
+        }
         self.error_at(self.previous_token_end(), format_args!("expected {what}"))
     }
 
