@@ -52,3 +52,22 @@ pub mod prelude {
 
     pub use crate::passes;
 }
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!(concat!("../../", $path))]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme: "README.md",
+        building_ir: "docs/building-ir.md",
+        dialects: "docs/dialects.md",
+        loop_optimisation: "docs/loop-optimisation.md",
+        passes: "docs/passes.md",
+    }
+}
