@@ -47,6 +47,72 @@ fn assert_fails<T>(result: Result<T>, line: Option<u32>, part: &str) {
     assert!(line.is_none() || error.position().map(|position| position.line) == line, "{error}");
 }
 
+/// The interpreter and the JIT share no arithmetic, so each checks the other.
+mod generated {
+    use oxlir::interpret::Limits;
+    use oxlir::testing::{self, Arg, Effects, Observed, Program};
+
+    use super::*;
+
+    fn run_natively(upstream: &Upstream, module: &Module, given: &[Arg]) -> Result<Effects> {
+        let (cx, parameters) = (module.cx(), &Interpreter::new(module).signature(Program::FUNCTION)?.inputs);
+        // A scalar is held as an array without dimensions.
+        let hold = |(argument, parameter): (&Arg, &Type)| match argument {
+            Arg::Scalar(value) => Array::new(cx, *parameter, &[], [*value]),
+            Arg::Buffer { elements, element, .. } => Array::new(
+                cx,
+                parameter.element_type(cx).unwrap_or(*element),
+                &[elements.len() as i64],
+                elements.clone(),
+            ),
+            Arg::Alias(_) => unreachable!("generated programs alias through views"),
+        };
+        let mut arrays = given.iter().zip(parameters).map(hold).collect::<Result<Vec<_>>>()?;
+        let mut arguments: Vec<Argument> = (given.iter().zip(&mut arrays))
+            .map(
+                |(argument, array)| {
+                    if let Arg::Scalar(value) = argument { (*value).into() } else { array.buffer().into() }
+                },
+            )
+            .collect();
+        let options = JitOptions { time_limit: Some(Duration::from_secs(60)), ..JitOptions::default() };
+        let results = upstream.jit(module, Program::FUNCTION, &options)?.call(&mut arguments)?;
+        let observe = |(argument, elements): (&Arg, Vec<Val>)| match argument {
+            Arg::Scalar(_) => Observed::Scalar(elements[0]),
+            _ => Observed::Buffer { shape: vec![elements.len() as i64], elements },
+        };
+        let arguments = given.iter().zip(arrays.iter().map(Array::values)).map(observe).collect();
+        Ok(Effects { results: results.into_iter().map(Observed::Scalar).collect(), arguments, globals: [].into() })
+    }
+
+    /// Where the JIT, after `passes`, differs from the interpreter before them. `None` for undefined behaviour.
+    fn differences(upstream: &Upstream, passes: &str, program: &Program) -> Option<Vec<String>> {
+        let expected =
+            testing::execute(&parse(program.text()), Program::FUNCTION, program.arguments(), Limits::default()).ok()?;
+        let native = run_natively(upstream, testing::run(passes, program.text()).module(), program.arguments());
+        Some(native.map_or_else(|error| vec![error.to_string()], |native| expected.differences(&native)))
+    }
+
+    #[rstest]
+    #[case::as_generated("")]
+    #[case::optimised("licm,strength-reduce,cse")]
+    fn the_jit_agrees_with_the_interpreter(#[case] passes: &str) {
+        let (upstream, seeds, mut compared) = (Upstream::new(), testing::seeds(40), 0);
+        let problems = |program: &Program| differences(&upstream, passes, program);
+        for seed in seeds.clone() {
+            let program = Program::generate(seed);
+            let Some(found) = problems(&program) else { continue };
+            if !found.is_empty() {
+                let program = program.shrink(|smaller| problems(smaller).is_some_and(|found| !found.is_empty()));
+                panic!("seed {seed} fails:\n\n{program}\n{}", problems(&program).unwrap_or(found).join("\n"));
+            }
+            compared += 1;
+        }
+        println!("{compared} programs compared");
+        assert!(compared * 2 > seeds.count(), "most programs should be free of undefined behaviour");
+    }
+}
+
 /// Compiles `@f` of `text` and calls it once.
 fn call(text: &str, arguments: &mut [Argument<'_>]) -> Result<Vec<Val>> {
     Upstream::new().jit(&read(text)?, "f", &JitOptions::default())?.call(arguments)
