@@ -4,8 +4,6 @@ pub mod analysis;
 pub mod cse;
 pub mod licm;
 pub mod strength_reduce;
-#[cfg(test)]
-mod testing;
 
 use oxlir_ir::pass::PassRegistry;
 

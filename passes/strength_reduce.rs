@@ -175,6 +175,3 @@ impl Plan {
         statistics.multiplies += self.multiplies.iter().filter(|&&op| !rewriter.is_live(op)).count();
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -4,3 +4,4 @@ mod cse;
 mod differential;
 mod helper;
 mod licm;
+mod strength_reduce;

@@ -3,11 +3,17 @@ use std::fmt::Write;
 use expect_test::expect;
 use oxlir_dialects::arith;
 use oxlir_ir::rewrite::Rewriter;
-use oxlir_ir::{Body, InsertPoint, Module, Op, Type, Value, WalkOrder};
+use oxlir_ir::text::ParseOptions;
+use oxlir_ir::{Body, Context, InsertPoint, Module, Op, Source, Type, Value, WalkOrder};
 use rstest::rstest;
 
 use super::{Expander, Expr, ExprKind, Expressions, LoopId, ScalarEvolution, width_of};
-use crate::testing::parse;
+
+/// Reads `text`, keeping its names.
+fn parse(text: &str) -> Module {
+    let (cx, source) = (Context::new(oxlir_dialects::registry()), Source::new("test", text.into()));
+    Module::parse_source(&cx, source, ParseOptions { keep_names: true }).unwrap()
+}
 
 /// A function `f` in which `ops` stand within the loops `%i` and `%j`, after constants and casts that they may use.
 fn nest(ops: &str) -> Module {

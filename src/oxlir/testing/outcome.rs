@@ -119,6 +119,11 @@ impl Outcome {
         &self.report
     }
 
+    /// The input.
+    pub fn original(&self) -> &Module {
+        &self.before
+    }
+
     /// The output.
     pub fn module(&self) -> &Module {
         &self.after

@@ -1,9 +1,10 @@
 //! A user's dialect gets the same optimisation through the interfaces alone.
 
-use expect_test::expect;
-use oxlir_dialects::scf::{append_carried_by_results, carried_by_results};
-use oxlir_ir::classes::{AnyInt, AnyType};
-use oxlir_ir::{
+use oxlir::classes::{AnyInt, AnyType};
+use oxlir::dialects::scf::{append_carried_by_results, carried_by_results};
+use oxlir::prelude::oxlir_ir;
+use oxlir::testing::expect;
+use oxlir::{
     Attribute, Body, Bound, Builder, Carried, Computes, Context, Dialect, Induction, IntegerArithmetic, IntegerBuilder,
     IntegerFunction, LoopLike, Module, Op, Type, TypedAttr, TypedOp, Value, op,
 };
@@ -13,7 +14,7 @@ use super::reduce;
 
 /// A constant.
 #[op("toy.number", format = "$value attr-dict", traits(Pure, Constant))]
-pub struct Number {
+struct Number {
     value: Prop<TypedAttr>,
     #[same_type(value)]
     result: Output<AnyInt>,
@@ -26,7 +27,7 @@ pub struct Number {
     traits(Pure, SameType),
     implements(IntegerArithmetic = Computes(IntegerFunction::Add, &Toy))
 )]
-pub struct Plus {
+struct Plus {
     lhs: Operand<AnyInt>,
     rhs: Operand<AnyInt>,
     result: Output<AnyInt>,
@@ -39,7 +40,7 @@ pub struct Plus {
     traits(Pure, SameType),
     implements(IntegerArithmetic = Computes(IntegerFunction::Mul, &Toy))
 )]
-pub struct Times {
+struct Times {
     lhs: Operand<AnyInt>,
     rhs: Operand<AnyInt>,
     result: Output<AnyInt>,
@@ -47,7 +48,7 @@ pub struct Times {
 
 /// Counts from 2 by 3.
 #[op("toy.repeat", builder = false, traits(RecursiveMemoryEffects), implements(LoopLike = Toy))]
-pub struct Repeat {
+struct Repeat {
     limit: Operand<AnyInt>,
     inits: Operands<AnyType>,
     results: Outputs<AnyType>,
@@ -56,7 +57,7 @@ pub struct Repeat {
 
 /// Ends a trip.
 #[op("toy.again", builder = false, traits(Pure, Terminator))]
-pub struct Again {
+struct Again {
     values: Operands<AnyType>,
 }
 
@@ -118,9 +119,8 @@ fn its_own_ops_are_created_and_a_cast_that_it_lacks_is_not() {
       }) : (i32) -> ()
       return
     }"#;
-    let mut module = Module::parse(&Context::new(oxlir_dialects::registry().with(&DIALECT)), text).unwrap();
-    reduce(&mut module);
-    expect![[r#"
+    let module = Module::parse(&Context::new(oxlir::dialects::registry().with(&DIALECT)), text).unwrap();
+    reduce(module).expect(expect![[r#"
         module {
           func.func @f(%arg0: i32, %arg1: i8) {
             %0 = toy.number 2 : i32
@@ -140,6 +140,5 @@ fn its_own_ops_are_created_and_a_cast_that_it_lacks_is_not() {
             return
           }
         }
-    "#]]
-    .assert_eq(&module.to_string());
+    "#]]);
 }

@@ -1,10 +1,8 @@
-use expect_test::expect;
-use oxlir_ir::{Module, WalkOrder};
+use oxlir::WalkOrder;
+use oxlir::passes::analysis::scev::MAX_CARRIED;
+use oxlir::passes::strength_reduce::Statistics;
+use oxlir::testing::{Input, Outcome, args, expect, run};
 use rstest::rstest;
-
-use super::{Statistics, reduce_strength};
-use crate::analysis::scev::MAX_CARRIED;
-use crate::testing::{parse, run};
 
 mod toy;
 
@@ -29,24 +27,21 @@ fn sink(values: &[&str]) -> String {
     format!("\n\"test.op\"({}) : ({}) -> ()\n", values.join(", "), vec!["index"; values.len()].join(", "))
 }
 
-/// Reduces `f`, and checks what holds of every result: it verifies, has no dead arithmetic, and is final.
-fn reduce(module: &mut Module) -> Statistics {
-    let mut once = || {
-        let body = module.function_mut("f").unwrap();
-        let (roots, mark) = (body.roots().to_vec(), body.ops_created());
-        let statistics = reduce_strength(body, &roots);
-        assert!(!body.ops_since(mark).any(|op| body.is_trivially_dead(op)));
-        assert!(
-            !body
-                .walk_regions(&roots, WalkOrder::Pre)
-                .any(|op| body.integer_op(op).is_some() && body.is_trivially_dead(op))
-        );
-        module.verify().unwrap();
-        statistics
-    };
-    let statistics = once();
-    assert_eq!(once(), Statistics::default());
-    statistics
+/// Reduces `f`, and checks what holds of every result: it has no dead arithmetic, and is final.
+fn reduce(input: impl Input) -> Outcome {
+    let outcome = run("strength-reduce", input);
+    let [old, body] = [outcome.original(), outcome.module()].map(|module| module.lookup("f").unwrap().regions().0);
+    let arithmetic = body.walk_regions(body.roots(), WalkOrder::Pre).filter(|&op| body.integer_op(op).is_some());
+    assert!(!body.ops_since(old.ops_created()).chain(arithmetic).any(|op| body.is_trivially_dead(op)));
+    assert_eq!(run("strength-reduce", outcome.module().clone()).unchanged().statistic("loops"), 0);
+    outcome
+}
+
+fn statistics(input: impl Input) -> Statistics {
+    let outcome = reduce(input);
+    let [loops, multiplies, carried, dropped] =
+        ["loops", "multiplies", "carried", "dropped"].map(|name| outcome.statistic(name) as usize);
+    Statistics { loops, multiplies, carried, dropped }
 }
 
 #[rstest]
@@ -120,7 +115,7 @@ fn reduce(module: &mut Module) -> Statistics {
     1
 )]
 fn reduces(#[case] ops: &str, #[case] multiplies: usize, #[case] carried: usize) {
-    let statistics = reduce(&mut parse(&in_loop(&format!("{ops}{}", sink(&["%r"])))));
+    let statistics = statistics(in_loop(&format!("{ops}{}", sink(&["%r"]))));
     assert_eq!((statistics.multiplies, statistics.carried), (multiplies, carried));
 }
 
@@ -156,10 +151,7 @@ fn reduces(#[case] ops: &str, #[case] multiplies: usize, #[case] carried: usize)
        %r = arith.addi %i, %n : index"#
 )]
 fn leaves_alone(#[case] ops: &str) {
-    let mut module = parse(&in_loop(&format!("{ops}{}", sink(&["%r"]))));
-    let before = module.to_string();
-    assert_eq!(reduce(&mut module), Statistics::default());
-    assert_eq!(module.to_string(), before);
+    assert_eq!(reduce(in_loop(&format!("{ops}{}", sink(&["%r"])))).unchanged().statistic("loops"), 0);
 }
 
 #[rstest]
@@ -174,7 +166,7 @@ fn recurrences_with_one_step_share(#[case] first: &str, #[case] second: &str, #[
     let ops = format!(
         "%p = arith.muli %i, %n : index\n%x = arith.addi %p, {first} : index\n%y = arith.addi %p, {second} : index"
     );
-    assert_eq!(reduce(&mut parse(&in_loop(&(ops + &sink(&["%x", "%y"]))))).carried, carried);
+    assert_eq!(statistics(in_loop(&(ops + &sink(&["%x", "%y"])))).carried, carried);
 }
 
 #[rstest]
@@ -196,7 +188,7 @@ fn variables_that_only_fed_a_product_go(#[case] inside: &str, #[case] after: &st
         }}
         {after}"#
     );
-    assert_eq!(reduce(&mut parse(&in_loop(&ops))), Statistics { loops: 1, multiplies: 1, carried: 2, dropped });
+    assert_eq!(statistics(in_loop(&ops)), Statistics { loops: 1, multiplies: 1, carried: 2, dropped });
 }
 
 #[test]
@@ -209,7 +201,7 @@ fn affine_loops_are_reduced_and_their_symbols_stay() {
       }
       return
     }";
-    expect![[r#"
+    run("strength-reduce", text).keep_names().expect(expect![[r#"
         module {
           func.func @f(%n: index, %buffer: memref<?xindex>) {
             %0 = arith.muli %n, %n : index
@@ -225,8 +217,7 @@ fn affine_loops_are_reduced_and_their_symbols_stay() {
             return
           }
         }
-    "#]]
-    .assert_eq(&run("strength-reduce", text).0);
+    "#]]);
 }
 
 #[test]
@@ -242,7 +233,7 @@ fn index_ops_are_replaced_by_index_ops() {
       }
       return
     }"#;
-    expect![[r#"
+    run("strength-reduce", text).keep_names().expect(expect![[r#"
         module {
           func.func @f(%n: index, %small: i8) {
             %two = index.constant 2
@@ -258,8 +249,7 @@ fn index_ops_are_replaced_by_index_ops() {
             return
           }
         }
-    "#]]
-    .assert_eq(&run("strength-reduce", text).0);
+    "#]]);
 }
 
 #[rstest]
@@ -278,13 +268,14 @@ fn loops_in_later_blocks_are_reduced(#[case] terminator: &str, #[case] operand: 
           return
         }}"#
     );
-    assert_eq!(reduce(&mut parse(&text)).multiplies, 1);
+    assert_eq!(statistics(text).multiplies, 1);
 }
 
 #[test]
 fn the_example_keeps_no_multiply() {
-    let text = include_str!("../../examples/gemm.mlir");
-    assert!(text.contains("arith.muli") && !run("licm,strength-reduce", text).0.contains("arith.muli"));
+    let text = include_str!("../../../examples/gemm.mlir");
+    assert!(text.contains("arith.muli"));
+    run("licm,strength-reduce", text).call("main", []).check_against("CHECK-NOT: arith.muli");
 }
 
 #[test]
@@ -295,7 +286,7 @@ fn a_loop_carries_only_so_many() {
             sink(&[&format!("%x{k}")])
         )
     };
-    let statistics = reduce(&mut parse(&in_loop(&(2..200).map(product).collect::<String>())));
+    let statistics = statistics(in_loop(&(2..200).map(product).collect::<String>()));
     assert_eq!(statistics, Statistics { loops: 1, multiplies: MAX_CARRIED, carried: MAX_CARRIED, dropped: 0 });
 }
 
@@ -308,10 +299,7 @@ fn a_deep_nest_shares_the_outermost_variable() {
         )
     };
     let ops = (0..1500).map(open).collect::<String>() + &"}".repeat(1500);
-    assert_eq!(
-        reduce(&mut parse(&in_loop(&ops))),
-        Statistics { loops: 1500, multiplies: 1500, carried: 1, dropped: 0 }
-    );
+    assert_eq!(statistics(in_loop(&ops)), Statistics { loops: 1500, multiplies: 1500, carried: 1, dropped: 0 });
 }
 
 #[test]
@@ -326,7 +314,7 @@ fn new_ops_promise_nothing() {
       }
       return
     }"#;
-    expect![[r#"
+    run("strength-reduce", text).keep_names().expect(expect![[r#"
         module {
           func.func @f(%from: i8, %to: i8, %by: i8, %c: i8) {
             %0 = arith.muli %c, %from : i8
@@ -345,8 +333,7 @@ fn new_ops_promise_nothing() {
             return
           }
         }
-    "#]]
-    .assert_eq(&run("strength-reduce", text).0);
+    "#]]);
 }
 
 const GEMM: &str = r#"func.func @f(%n: index) {
@@ -370,7 +357,7 @@ const GEMM: &str = r#"func.func @f(%n: index) {
 
 #[test]
 fn gemm() {
-    expect![[r#"
+    run("licm,strength-reduce", GEMM).keep_names().expect(expect![[r#"
         module {
           func.func @f(%n: index) {
             %c0 = arith.constant 0 : index
@@ -391,11 +378,31 @@ fn gemm() {
             return
           }
         }
-    "#]]
-    .assert_eq(&run("licm,strength-reduce", GEMM).0);
+    "#]]);
 }
 
 #[test]
 fn gemm_needs_no_licm_first() {
-    assert_eq!(reduce(&mut parse(GEMM)), Statistics { loops: 1, multiplies: 3, carried: 2, dropped: 0 });
+    assert_eq!(statistics(GEMM), Statistics { loops: 1, multiplies: 3, carried: 2, dropped: 0 });
+}
+
+#[rstest]
+#[case::no_trips(5, 5, 0)]
+#[case::negative_bounds(-7, -1, -33)]
+#[case::product_wraps(100, 106, 97)]
+#[case::last_increment_of_the_product_wraps(41, 44, 123)]
+fn the_sum_of_products_is_the_same(#[case] from: i8, #[case] to: i8, #[case] sum: i8) {
+    let text = "// CHECK:     scf.for
+      // CHECK-NOT: arith.muli
+      func.func @f(%from: i8, %to: i8) -> i8 {
+        %zero = arith.constant 0 : i8
+        %three = arith.constant 3 : i8
+        %total = scf.for %i = %from to %to step %three iter_args(%sum = %zero) -> i8 : i8 {
+          %product = arith.muli %i, %three : i8
+          %next = arith.addi %sum, %product : i8
+          scf.yield %next : i8
+        }
+        return %total : i8
+      }";
+    reduce(text).check().returns("f", args![from, to], [sum]);
 }
