@@ -31,5 +31,4 @@ pub static DIALECT: Dialect = Dialect {
     attributes: &[FastMath::ATTR, Dereferenceable::DEF],
     open: true,
     extensions: &[crate::run::llvm::attach],
-    ..Dialect::EMPTY
 };

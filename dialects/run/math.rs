@@ -1,4 +1,4 @@
-//! The meaning of `math`.
+//! The meaning of `math`. `libm` serves where the standard library lacks a function, or has one that loses precision.
 
 use std::cmp::Ordering;
 
@@ -22,29 +22,29 @@ pub(crate) fn attach(registry: &mut Registry) {
         Trunc => |site| library(site, f64::trunc),
         Sqrt => |site| unary(site, f64::sqrt),
         Rsqrt => |site| site.float(site.input).and_then(|ty| unary(site, move |a| 1.0 / ty.value(ty.round(a.sqrt())))),
-        Cbrt => |site| library(site, libm::cbrt),
-        PowF => |site| binary(site, libm::pow),
+        Cbrt => |site| library(site, f64::cbrt),
+        PowF => |site| binary(site, f64::powf),
         FPowI => float_power,
-        Exp => |site| library(site, libm::exp),
-        Exp2 => |site| library(site, libm::exp2),
-        ExpM1 => |site| library(site, libm::expm1),
-        Log => |site| library(site, libm::log),
-        Log2 => |site| library(site, libm::log2),
-        Log10 => |site| library(site, libm::log10),
-        Log1p => |site| library(site, libm::log1p),
+        Exp => |site| library(site, f64::exp),
+        Exp2 => |site| library(site, f64::exp2),
+        ExpM1 => |site| library(site, f64::exp_m1),
+        Log => |site| library(site, f64::ln),
+        Log2 => |site| library(site, f64::log2),
+        Log10 => |site| library(site, f64::log10),
+        Log1p => |site| library(site, f64::ln_1p),
         Erf => |site| library(site, libm::erf),
         Erfc => |site| library(site, libm::erfc),
-        Sin => |site| library(site, libm::sin),
-        Cos => |site| library(site, libm::cos),
+        Sin => |site| library(site, f64::sin),
+        Cos => |site| library(site, f64::cos),
         SinCos => sine_and_cosine,
-        Tan => |site| library(site, libm::tan),
-        Asin => |site| library(site, libm::asin),
-        Acos => |site| library(site, libm::acos),
-        Atan => |site| library(site, libm::atan),
-        Atan2 => |site| binary(site, libm::atan2),
-        Sinh => |site| library(site, libm::sinh),
-        Cosh => |site| library(site, libm::cosh),
-        Tanh => |site| library(site, libm::tanh),
+        Tan => |site| library(site, f64::tan),
+        Asin => |site| library(site, f64::asin),
+        Acos => |site| library(site, f64::acos),
+        Atan => |site| library(site, f64::atan),
+        Atan2 => |site| binary(site, f64::atan2),
+        Sinh => |site| library(site, f64::sinh),
+        Cosh => |site| library(site, f64::cosh),
+        Tanh => |site| library(site, f64::tanh),
         Asinh => |site| library(site, libm::asinh),
         Acosh => |site| library(site, libm::acosh),
         Atanh => |site| library(site, libm::atanh),
@@ -67,9 +67,7 @@ fn library(site: Site<'_>, function: fn(f64) -> f64) -> Result<Evaluator> {
 
 fn sine_and_cosine(site: Site<'_>) -> Result<Evaluator> {
     let floats = Floats::of(site, site.input)?;
-    Ok(Evaluator::strict_many(move |[a]| {
-        [libm::sin, libm::cos].map(|function| floats.write(function(floats.read(a)?)))
-    }))
+    Ok(Evaluator::strict_many(move |[a]| [f64::sin, f64::cos].map(|function| floats.write(function(floats.read(a)?)))))
 }
 
 /// Bounds in the wrong order give poison.

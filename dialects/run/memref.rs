@@ -3,7 +3,6 @@
 use oxlir_ir::interpret::{Compiler, Datum, Dims, Encoding, Fault, Lifetime, Machine, Pointer, Slot, View};
 use oxlir_ir::text::Mixed;
 use oxlir_ir::{Attribute, Context, MemRefType, Registry, Type, TypedOp, Value};
-use smallvec::SmallVec;
 
 use super::{Result, encoding, reduction, views};
 use crate::memref::{
@@ -53,7 +52,7 @@ pub(super) fn view(m: &Machine, memref: Slot) -> Result<View> {
 #[derive(Clone)]
 pub(super) struct Element {
     memref: Slot,
-    indices: SmallVec<[Slot; 4]>,
+    indices: Box<[Slot]>,
     encoding: Encoding,
 }
 
@@ -67,13 +66,20 @@ impl Element {
         Ok(Self { memref: c.slot(memref), indices: indices.into(), encoding: element_encoding(c, memref)? })
     }
 
-    #[inline]
+    #[inline(always)]
     fn address(&self, m: &Machine) -> Result<Pointer> {
-        m.memory.element(m[self.memref], self.indices.iter().map(|&index| m[index]), self.encoding)
+        m.element(self.memref, &self.indices, self.encoding)
     }
 
     pub fn load(self, c: &mut Compiler<'_, '_>, result: Value) -> Result {
         c.assign(result, move |m| m.memory.load(self.address(m)?, self.encoding));
+        let (ty, slot) = (c.ty(result), c.slot(result));
+        if ty.as_memref(c.cx()).is_some() {
+            // Through a view of bytes, a memref can be read as another type than it was stored as.
+            c.assign(result, move |m| {
+                Ok(m.memory.view(m[slot]).filter(|view| view.conforms(m.cx(), ty)).map(|_| m[slot]))
+            });
+        }
         Ok(())
     }
 

@@ -18,25 +18,21 @@ const LOOP: &str = r#"func.func @f(%n: index) {
 
 const EMPTY_MODULE: &str = "module {\n}\n\n";
 
-struct Run {
-    code: i32,
-    out: String,
-    err: String,
+pub struct Run {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+pub fn spawn(command: &mut Command) -> Child {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
 fn start(folder: &Path, flags: &[&str]) -> Child {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_oxlir-opt"));
-    command
-        .current_dir(folder)
-        .args(flags)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap()
+    spawn(Command::new(env!("CARGO_BIN_EXE_oxlir-opt")).current_dir(folder).args(flags))
 }
 
-fn finish(mut child: Child, input: &str) -> Run {
+pub fn finish(mut child: Child, input: &str) -> Run {
     // A tool that refuses its flags does not read its input.
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
     let output = child.wait_with_output().unwrap();

@@ -1,6 +1,8 @@
-//! The rewriter, the pass manager and `oxlir-opt`, as their users see them.
+//! The rewriter, the pass manager, `oxlir-opt` and `oxlir-run`, as their users see them.
 
 #[cfg(feature = "cli")]
 mod cli;
 mod pipelines;
 mod rewriting;
+#[cfg(feature = "cli")]
+mod run;

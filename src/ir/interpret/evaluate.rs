@@ -34,7 +34,7 @@ impl Evaluator {
 
     /// An op with one result, which is poison if an operand is or if `function` gives `None`.
     pub fn strict<const N: usize, R: Into<Datum>>(function: impl Fn([u128; N]) -> R + 'static) -> Self {
-        Self::strict_many(move |operands| [function(operands)])
+        Self::new(move |operands| Ok([all_bits(operands).map_or(Datum::POISON, |bits| function(bits).into())]))
     }
 
     /// Like [`Evaluator::strict`], with several results.
@@ -42,10 +42,8 @@ impl Evaluator {
         function: impl Fn([u128; N]) -> [R; M] + 'static,
     ) -> Self {
         Self::new(move |operands: [Datum; N]| {
-            if operands.iter().any(|operand| operand.is_poison()) {
-                return Ok([Datum::POISON; M]);
-            }
-            Ok(function(std::array::from_fn(|i| operands[i].bits().unwrap_or_default())).map(Into::into))
+            let Some(operands) = all_bits(operands) else { return Ok([Datum::POISON; M]) };
+            Ok(function(operands).map(Into::into))
         })
     }
 
@@ -57,6 +55,16 @@ impl Evaluator {
     pub(super) fn bind(self, operands: &[Slot], results: &[Slot]) -> Step {
         self.0.bind(operands, results)
     }
+}
+
+// Here and in `bind`, plain loops are inlined more reliably than `array::map`, which took a third of the run.
+#[inline(always)]
+fn all_bits<const N: usize>(operands: [Datum; N]) -> Option<[u128; N]> {
+    let mut bits = [0; N];
+    for i in 0..N {
+        bits[i] = operands[i].bits()?;
+    }
+    Some(bits)
 }
 
 /// Erases the arity. Binding happens behind it, so that a step is one call with the arithmetic inlined.
@@ -81,8 +89,14 @@ impl<F: Fn([Datum; N]) -> Result<[Datum; M], Fault> + 'static, const N: usize, c
     fn bind(self: Box<Self>, operands: &[Slot], results: &[Slot]) -> Step {
         let (function, operands, results) = (self.0, fixed::<_, N>(operands), fixed::<_, M>(results));
         Box::new(move |m| {
-            let values = function(std::array::from_fn(|i| m[operands[i]]))?;
-            (0..M).for_each(|i| m[results[i]] = values[i]);
+            let mut inputs = [Datum::POISON; N];
+            for i in 0..N {
+                inputs[i] = m[operands[i]];
+            }
+            let outputs = function(inputs)?;
+            for i in 0..M {
+                m[results[i]] = outputs[i];
+            }
             Ok(())
         })
     }

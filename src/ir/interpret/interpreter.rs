@@ -126,8 +126,8 @@ impl<'m> Interpreter<'m> {
     pub fn read(&self, buffer: Buffer) -> Result<Vec<Val>, Stop> {
         let (cx, view, stop) = (self.cx(), self.view(buffer)?, |fault: Fault| fault.of("reading the buffer"));
         let encoding = Encoding::of(cx, buffer.element).map_err(stop)?;
-        // With strides of zero, a small allocation has any number of elements.
-        if view.count() > self.limits.memory {
+        // With strides of zero, even a small allocation has any number of elements.
+        if view.count() > self.limits.memory.max(Limits::default().memory) / size_of::<Val>() as u64 {
             return Err(stop(Fault::new(StopKind::Memory, "exceeds the memory limit")));
         }
         let load = |pointer| Ok(Val::from_datum(cx, buffer.element, self.machine.memory.load(pointer, encoding)?));

@@ -70,8 +70,8 @@ struct Allocation {
     lifetime: Lifetime,
     read_only: bool,
     bytes: Vec<u8>,
-    /// For each byte, whether it holds a value and not poison.
-    defined: Vec<bool>,
+    /// For each byte, one if it holds a value and zero if it is poison.
+    defined: Vec<u8>,
     /// The last pointer or memref that was stored at each offset.
     references: FxHashMap<usize, Datum>,
 }
@@ -90,21 +90,22 @@ pub struct Memory {
     limit: u64,
 }
 
-fn filled<T: Clone>(value: T, length: u64) -> Option<Vec<T>> {
+fn zeros(length: u64) -> Option<Vec<u8>> {
     let (length, mut items) = (usize::try_from(length).ok()?, Vec::new());
     items.try_reserve_exact(length).ok()?;
-    items.resize(length, value);
+    items.resize(length, 0);
     Some(items)
 }
 
-/// Gives the common sizes their own copies of `access`, in which the length of the slices is a constant.
+/// Calls a method whose first parameter is a size. The common sizes are passed as constants, so that once the method
+/// is inlined, its copies become single moves.
 macro_rules! by_size {
-    ($size:expr, |$name:ident| $access:expr) => {
+    ($size:expr, $record:ident.$method:ident($($argument:expr),*)) => {
         match $size {
-            $name @ 8 => $access,
-            $name @ 4 => $access,
-            $name @ 1 => $access,
-            $name => $access,
+            8 => $record.$method(8, $($argument),*),
+            4 => $record.$method(4, $($argument),*),
+            1 => $record.$method(1, $($argument),*),
+            size => $record.$method(size, $($argument),*),
         }
     };
 }
@@ -143,7 +144,7 @@ impl Memory {
 
     fn insert(&mut self, size: u64, alignment: u64, lifetime: Lifetime) -> Option<Pointer> {
         let address = self.next_address.checked_add(GAP)?.checked_next_multiple_of(alignment.max(ALIGNMENT))?;
-        let (bytes, defined, references) = (filled(0, size)?, filled(false, size)?, FxHashMap::default());
+        let (bytes, defined, references) = (zeros(size)?, zeros(size)?, FxHashMap::default());
         self.next_address = address.checked_add(size)?;
         let spare = self.spare_records.pop();
         let object = spare.map_or(GENERATION + self.records.len() as u64, |spare| self.records[spare].object);
@@ -228,7 +229,7 @@ impl Memory {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&self, pointer: Pointer) -> Result<usize, Fault> {
         let object = if pointer.object == 0 { self.pointer_at(pointer.address).object } else { pointer.object };
         let number = (object % GENERATION) as usize;
@@ -240,7 +241,7 @@ impl Memory {
     }
 
     /// The record and the offset of an access of `size` bytes.
-    #[inline]
+    #[inline(always)]
     fn locate(&self, pointer: Pointer, size: usize) -> Result<(usize, usize), Fault> {
         let number = self.record(pointer)?;
         let record = &self.records[number];
@@ -252,23 +253,26 @@ impl Memory {
     }
 
     /// Reads a value. It is poison if any of its bytes is.
-    #[inline]
+    #[inline(always)]
     pub fn load(&self, pointer: Pointer, encoding: Encoding) -> Result<Datum, Fault> {
         let (number, offset) = self.locate(pointer, encoding.size)?;
         let record = &self.records[number];
-        let Some(bits) = by_size!(encoding.size, |size| record.read(offset, size)) else { return Ok(Datum::POISON) };
+        let Some(bits) = by_size!(encoding.size, record.read(offset)) else { return Ok(Datum::POISON) };
         Ok(match encoding.width {
             Some(width) if width % 8 == 0 => bits.into(),
             Some(width) => (bits & ((1 << width) - 1)).into(),
-            None => {
-                let stored = record.references.get(&offset).filter(|stored| stored.low == bits as u64);
-                stored.copied().unwrap_or_else(|| self.pointer_at(bits as u64).into())
-            }
+            None => self.recall(record, offset, bits as u64),
         })
     }
 
+    /// The reference that was stored at `offset`, unless its address has been overwritten since.
+    fn recall(&self, record: &Allocation, offset: usize, address: u64) -> Datum {
+        let stored = record.references.get(&offset).filter(|stored| stored.low == address);
+        stored.copied().unwrap_or_else(|| self.pointer_at(address).into())
+    }
+
     /// Writes a value, which may be poison.
-    #[inline]
+    #[inline(always)]
     pub fn store(&mut self, pointer: Pointer, encoding: Encoding, datum: Datum) -> Result<(), Fault> {
         let (number, offset) = self.locate(pointer, encoding.size)?;
         if self.records[number].read_only {
@@ -277,7 +281,8 @@ impl Memory {
         if encoding.width.is_none() {
             self.remember(number, offset, datum)?;
         }
-        by_size!(encoding.size, |size| self.records[number].write(offset, size, datum));
+        let record = &mut self.records[number];
+        by_size!(encoding.size, record.write(offset, datum));
         Ok(())
     }
 
@@ -297,15 +302,15 @@ fn out_of_bounds(size: usize, offset: i64, length: usize) -> Fault {
 
 impl Allocation {
     #[inline(always)]
-    fn read(&self, offset: usize, size: usize) -> Option<u128> {
+    fn read(&self, size: usize, offset: usize) -> Option<u128> {
         let mut bytes = [0; 16];
         bytes[..size].copy_from_slice(&self.bytes[offset..][..size]);
-        (self.defined[offset..][..size] == [true; 16][..size]).then_some(u128::from_le_bytes(bytes))
+        (self.defined[offset..][..size] == [1; 16][..size]).then_some(u128::from_le_bytes(bytes))
     }
 
     #[inline(always)]
-    fn write(&mut self, offset: usize, size: usize, datum: Datum) {
+    fn write(&mut self, size: usize, offset: usize, datum: Datum) {
         self.bytes[offset..][..size].copy_from_slice(&datum.bits().unwrap_or_default().to_le_bytes()[..size]);
-        self.defined[offset..][..size].fill(!datum.is_poison());
+        self.defined[offset..][..size].copy_from_slice(&[u8::from(!datum.is_poison()); 16][..size]);
     }
 }

@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::machine::poison;
 use super::memory::OVERHEAD;
-use super::{Datum, Encoding, Fault, Lifetime, Machine, Memory, Pointer};
+use super::{Datum, Encoding, Fault, Lifetime, Machine, Memory, Pointer, Slot};
 use crate::{Context, DYNAMIC, Type};
 
 /// One number for each dimension.
@@ -74,6 +74,22 @@ impl View {
 }
 
 impl Machine {
+    /// The address of one element. Poison, and an index outside its dimension, are undefined behaviour.
+    #[inline(always)]
+    pub fn element(&self, memref: Slot, indices: &[Slot], encoding: Encoding) -> Result<Pointer, Fault> {
+        let memref = &self[memref];
+        let (sizes, strides) = self.memory.shape(memref.tag).ok_or_else(|| poison("the memref"))?;
+        let (sizes, strides, mut offset) = (sizes.as_slice(), strides.as_slice(), memref.high as i64);
+        for dimension in 0..indices.len() {
+            let index = self[indices[dimension]].index().ok_or_else(|| poison("an index"))?;
+            if index < 0 || index >= sizes[dimension] {
+                return Err(outside_dimension(index, dimension, sizes[dimension]));
+            }
+            offset = offset.wrapping_add(index.wrapping_mul(strides[dimension]));
+        }
+        Ok(Pointer { address: memref.low, object: memref.object }.offset(offset.wrapping_mul(encoding.stride())))
+    }
+
     /// Allocates a row-major array of poison.
     pub fn allocate_array(
         &mut self,
@@ -106,34 +122,14 @@ impl Memory {
     }
 
     #[inline]
-    fn shape(&self, memref: Datum) -> Option<&(Dims, Dims)> {
-        self.shapes.get_index(memref.tag.wrapping_sub(2) as usize)
+    fn shape(&self, tag: u64) -> Option<&(Dims, Dims)> {
+        self.shapes.get_index(tag.wrapping_sub(2) as usize)
     }
 
     /// The parts of a memref, unless it is poison.
     pub fn view(&self, memref: Datum) -> Option<View> {
-        let (sizes, strides) = self.shape(memref)?.clone();
+        let (sizes, strides) = self.shape(memref.tag)?.clone();
         Some(View { base: memref.pointer()?, offset: memref.high as i64, sizes, strides })
-    }
-
-    /// The address of one element. Poison, and an index outside its dimension, are undefined behaviour.
-    #[inline]
-    pub fn element(
-        &self,
-        memref: Datum,
-        indices: impl Iterator<Item = Datum>,
-        encoding: Encoding,
-    ) -> Result<Pointer, Fault> {
-        let (sizes, strides) = self.shape(memref).ok_or_else(|| poison("the memref"))?;
-        let mut offset = memref.high as i64;
-        for (dimension, ((&size, &stride), index)) in sizes.iter().zip(strides.iter()).zip(indices).enumerate() {
-            let index = index.index().ok_or_else(|| poison("an index"))?;
-            if !(0..size).contains(&index) {
-                return Err(outside_dimension(index, dimension, size));
-            }
-            offset = offset.wrapping_add(index.wrapping_mul(stride));
-        }
-        Ok(Pointer { address: memref.low, object: memref.object }.offset(offset.wrapping_mul(encoding.stride())))
     }
 }
 
