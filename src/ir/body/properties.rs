@@ -64,7 +64,7 @@ impl Body {
     }
 
     /// The values of an operand or result field; none for a property.
-    #[inline]
+    #[inline(always)]
     pub fn field(&self, op: Op, field: Field) -> &[Value] {
         match field {
             Field::Operand(group) => self.operand_group(op, group),
@@ -88,7 +88,7 @@ impl Body {
     }
 
     /// The results of the op's declared result field number `group`.
-    #[inline]
+    #[inline(always)]
     pub fn result_group(&self, op: Op, group: usize) -> &[Value] {
         let results = self.results(op);
         let fields = self.def(op).results;

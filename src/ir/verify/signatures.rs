@@ -18,7 +18,7 @@ pub(super) struct Signature {
 
 impl Signature {
     /// `None` for an op with too many parts.
-    #[inline]
+    #[inline(always)]
     pub fn of(body: &Body, parts: &Parts<'_>) -> Option<Self> {
         let mut ids = [0; MOST_IDS];
         let mut free = ids.iter_mut();

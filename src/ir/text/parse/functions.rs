@@ -47,7 +47,9 @@ impl<'a> Deferred<'a> {
     fn send(&mut self, reader: &Reader<'a>) {
         let job = Job { reader: reader.fork(), functions: std::mem::take(&mut self.queue) };
         // The workers hang up after an error, which is then found again in order.
-        let _ = self.jobs.upgrade().map(|jobs| jobs.send(job));
+        if let Some(jobs) = self.jobs.upgrade() {
+            let _ = jobs.send(job);
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Printer, RegionStyle, merged_attributes};
 use crate::body::Parts;
-use crate::{Attribute, Op, OpDef, Syntax, Traits};
+use crate::{Attribute, Op, OpDef, Syntax, Traits, TypeOrAttr};
 
 impl Printer<'_> {
     /// The op, from its indentation to its line break.
@@ -12,6 +12,9 @@ impl Printer<'_> {
         // MLIR numbers an op's location before anything within the op.
         if self.options.debug_info && self.is_collecting() {
             self.trailing_location(body.location(op));
+        }
+        if self.is_collecting() && parts.is_leaf && !self.mentions_anything(&parts) {
+            return;
         }
         self.indentation();
         self.names.write_results(parts.results, &mut self.writer.out);
@@ -25,6 +28,14 @@ impl Printer<'_> {
             self.trailing_location(body.location(op));
         }
         self.byte(b'\n');
+    }
+
+    /// Whether the dry run would record one of the op's types or attributes.
+    fn mentions_anything(&self, parts: &Parts<'_>) -> bool {
+        let depends = |value: TypeOrAttr| value.summary(self.body.cx()).file_dependent;
+        let types = self.body.types(parts.operands).chain(self.body.types(parts.results)).map(TypeOrAttr::from);
+        let attributes = parts.properties.iter().chain([&parts.attributes]).flatten().map(|&attr| attr.into());
+        types.chain(attributes).any(depends)
     }
 
     #[inline]
