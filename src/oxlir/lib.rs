@@ -69,5 +69,6 @@ mod manual {
         dialects: "docs/dialects.md",
         loop_optimisation: "docs/loop-optimisation.md",
         passes: "docs/passes.md",
+        testing: "docs/testing.md",
     }
 }
