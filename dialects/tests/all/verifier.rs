@@ -49,6 +49,10 @@ fn in_function(ops: &str) -> String {
     "\"t.use\"(%in) : (i1) -> ()\n\"t.r\"() ({\n%in = \"t.v\"() : () -> i1\n}) : () -> ()",
     "2: operand #0 does not dominate"
 )]
+#[case(
+    "return\n^dead:\nscf.if %c {\n\"t.use\"(%0) : (i32) -> ()\n}\n%0 = arith.addi %i, %i : i32",
+    "5: operand #0 does not dominate this use"
+)]
 #[case("builtin.module {\n\"t.use\"(%i) : (i32) -> ()\n}", "3: 't.use' op using value defined outside the region")]
 #[case(
     "\"t.r\"() ({\n^top:\n\"t.br\"()[^top] : () -> ()\n}) : () -> ()",

@@ -130,8 +130,8 @@ struct Step {
     block: Block,
     /// The order number of the op that is being checked, or that holds it.
     order: u64,
-    /// Whether order within a block does not matter: a graph region, or an unreachable block.
-    unordered: bool,
+    /// Whether it is a graph region, where order within the block does not matter.
+    graph: bool,
     dominators: Option<Arc<DominatorTree>>,
 }
 
@@ -252,8 +252,7 @@ impl<'a> Verifier<'a> {
                 }
                 continue;
             };
-            let unordered = graph || dominators.as_ref().is_some_and(|tree| !tree.is_reachable(block));
-            self.path.push(Step { region, block, order: 0, unordered, dominators: dominators.clone() });
+            self.path.push(Step { region, block, order: 0, graph, dominators: dominators.clone() });
             self.block(block)?;
             self.path.pop();
             let stays = body.successors(last).iter().all(|&successor| body.block_region(successor) == Some(region));
@@ -305,7 +304,7 @@ impl<'a> Verifier<'a> {
         let Some(level) = level else { return Ok(()) };
         let dominates = self.path.get(level).filter(|step| step.region == region).is_some_and(|step| {
             if step.block == block {
-                step.unordered || order < step.order
+                step.graph || order < step.order
             } else {
                 step.dominators.as_ref().is_some_and(|tree| tree.dominates(block, step.block))
             }
@@ -319,7 +318,9 @@ impl<'a> Verifier<'a> {
     #[cold]
     fn postpone_dominance_error(&mut self, user: Op, index: usize) {
         let value = self.operands(user)[index];
-        let unreachable = self.path.last().is_some_and(|step| step.unordered && step.dominators.is_some());
+        // As in MLIR, this excuses the ops of an unreachable block, but not the ops within them.
+        let is_unreachable = |step: &Step| step.dominators.as_ref().is_some_and(|tree| !tree.is_reachable(step.block));
+        let unreachable = self.path.last().is_some_and(is_unreachable);
         let in_scope = self.path[self.base..].iter().any(|step| Some(step.region) == self.value_region(value));
         if self.postponed.is_none() && !(unreachable && in_scope) {
             let cx = self.at.cx();
