@@ -9,7 +9,7 @@ mod signatures;
 
 use std::fmt::Display;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
@@ -61,11 +61,14 @@ pub fn verify(op: OpRef<'_>) -> Result<()> {
     Reverifier::default().verify(op)
 }
 
+/// A symbol table that is indexed on the first look-up. Checking a nested module seldom needs the one around it.
+type LazyTable = Arc<OnceLock<SymbolTable>>;
+
 /// Verifies many functions in turn without indexing their module's symbols for each.
 #[derive(Default)]
 pub(crate) struct Reverifier {
     /// The last symbol table of the top level that was needed.
-    cached: Option<(Op, Arc<SymbolTable>)>,
+    cached: Option<(Op, LazyTable)>,
 }
 
 impl Reverifier {
@@ -93,13 +96,12 @@ impl Reverifier {
         verifier.postponed.map_or(Ok(()), Err)
     }
 
-    fn symbols(&mut self, owner: OpRef<'_>) -> Arc<SymbolTable> {
-        let index = || Arc::new(SymbolTable::new(owner));
+    fn symbols(&mut self, owner: OpRef<'_>) -> LazyTable {
         if !owner.body.is_top() {
-            return index();
+            return LazyTable::default();
         }
         self.cached.take_if(|(cached, _)| *cached != owner.id);
-        self.cached.get_or_insert_with(|| (owner.id, index())).1.clone()
+        self.cached.get_or_insert_with(|| (owner.id, LazyTable::default())).1.clone()
     }
 }
 
@@ -109,7 +111,7 @@ pub struct Verifier<'a> {
     /// Some op of the body that is being checked.
     at: OpRef<'a>,
     /// `None` within an unknown op that may be a symbol table itself.
-    symbols: Option<(OpRef<'a>, Arc<SymbolTable>)>,
+    symbols: Option<(OpRef<'a>, LazyTable)>,
     /// The regions around the current op, outermost first.
     path: Vec<Step>,
     /// The index in `path` of the first region of this body, and that region's depth.
@@ -163,7 +165,7 @@ impl<'a> Verifier<'a> {
         let Some((owner, table)) = &self.symbols else { return Ok(None) };
         let missing =
             || self.error(user, format_args!("'{}' does not reference a valid symbol", reference.display(self.cx())));
-        table.resolve(*owner, reference).map(Some).ok_or_else(missing)
+        table.get_or_init(|| SymbolTable::new(*owner)).resolve(*owner, reference).map(Some).ok_or_else(missing)
     }
 
     #[inline(always)]
@@ -205,7 +207,7 @@ impl<'a> Verifier<'a> {
         let (body, regions) = owner.regions();
         let traits = owner.def().traits;
         let outer_symbols = if traits.contains(Traits::SYMBOL_TABLE) {
-            Some(self.symbols.replace((owner, Arc::new(unique_symbols(owner)?))))
+            Some(self.symbols.replace((owner, Arc::new(unique_symbols(owner)?.into()))))
         } else {
             (traits.contains(Traits::UNCONSTRAINED) && regions.len() == 1).then(|| self.symbols.take())
         };
@@ -342,4 +344,18 @@ fn unique_symbols(owner: OpRef<'_>) -> Result<SymbolTable> {
         format_args!("redefinition of symbol named '{}'", name.escape_ascii()),
     );
     Err(error.with_note(cx, body.location(first), "see existing symbol definition here"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Context, Module, Registry};
+
+    #[test]
+    fn a_nested_module_is_checked_without_indexing_its_siblings() {
+        let module = Module::parse(&Context::new(Registry::default()), "module @a {}\nmodule @b {}").unwrap();
+        let mut verifier = Reverifier::default();
+        verifier.verify(module.lookup("a").unwrap()).unwrap();
+        assert!(verifier.cached.is_some_and(|(_, table)| table.get().is_none()));
+    }
 }
