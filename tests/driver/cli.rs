@@ -249,3 +249,13 @@ fn without_upstream_the_jit_says_how_to_get_it() {
     assert_eq!(run.code, 1);
     assert!(run.err.contains("--jit") && run.err.contains("`--features mlir`"), "{}", run.err);
 }
+
+#[rstest]
+#[case::stated_default(r#""memref.load"(%m, %i, %i) <{nontemporal = false}>"#)]
+#[case::repeated_operand(r#""affine.load"(%m, %i, %i) <{map = affine_map<(d0, d1) -> (d0, d1)>}>"#)]
+fn what_custom_syntax_normalises_survives_a_round_trip(#[case] load: &str) {
+    let types = "(memref<2x2xi8>, index, index) -> i8";
+    let input = format!("func.func @f(%m: memref<2x2xi8>, %i: index) {{\n{load} : {types}\nreturn\n}}");
+    let run = opt(&["--verify-roundtrip"], &input);
+    assert_eq!((run.code, run.err.as_str()), (0, ""));
+}

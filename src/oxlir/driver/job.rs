@@ -122,18 +122,18 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Checks that both syntaxes read back as the same module. Custom syntax has no place for some locations.
+/// Checks that each syntax reads back as a module that is written the same. Custom syntax is not held to the generic
+/// form: it has no place for some locations, leaves out defaults and merges the repeated operands of affine maps.
 fn verify_roundtrip(module: &Module) -> Result<()> {
     for (syntax, generic) in [("generic", true), ("custom", false)] {
         let failure = |problem: &str| {
             module.root().error(format_args!("does not survive a round trip in {syntax} syntax: {problem}"))
         };
         let written = PrintOptions { generic, debug_info: generic, ..PrintOptions::default() };
-        let compared = PrintOptions { generic: true, ..written };
-        let source = Source::new("<round trip>", module.to_text(written).into()).allowing_unregistered();
+        let before = module.to_text(written);
+        let source = Source::new("<round trip>", before.clone().into()).allowing_unregistered();
         let copy = Module::parse_source(&Context::new(module.cx().registry().clone()), source, ParseOptions::default());
-        let (before, after) =
-            (module.to_text(compared), copy.map_err(|error| failure(&error.to_string()))?.to_text(compared));
+        let after = copy.map_err(|error| failure(&error.to_string()))?.to_text(written);
         if before != after {
             let (old, new) = before.lines().zip(after.lines()).find(|(old, new)| old != new).unwrap_or_default();
             return Err(failure(&format!("\n{old}\nbecomes\n{new}")));
