@@ -209,6 +209,7 @@ fn kept_names_that_clash_or_are_illegal_are_mended() {
 #[case("\"t.a\"() ({\n\"t.br\"()[^gone] : () -> ()\n}) : () -> ()", "2: reference to an undefined block")]
 #[case("\"t.a\"() : (i32) -> ()", "1: number of operands and types do not match: got 0 operands and 1 types")]
 #[case("%0 = arith.adi %a, %a : i32", "1: custom op 'arith.adi' is unknown; did you mean 'arith.addi'?")]
+#[case("func.func @f() { retrun }", "1: custom op 'retrun' is unknown; did you mean 'return'?")]
 #[case("\"scf.fr\"() : () -> ()", "1: unregistered operation 'scf.fr' found in dialect 'scf'; did you mean 'scf.for'?")]
 #[case("\"t.a\"() : () -> () loc(#nowhere)", "1: location alias '#nowhere' was never defined")]
 #[case("func.func @f() {\n  return\n", "2: expected operation name in quotes")]

@@ -146,7 +146,11 @@ impl<'a> Parser<'a> {
     fn suggestion(&self, word: &str) -> String {
         let names = || self.cx().registry().dialects().flat_map(|dialect| dialect.ops).map(|def| def.name);
         let unprefixed = || names().find(|name| name.split_once('.').is_some_and(|(_, rest)| rest == word));
-        let found = unprefixed().or_else(|| suggest::nearest(word, names()));
+        let in_default_dialect = || {
+            let own = names().filter_map(|name| name.strip_prefix(self.default_dialect)?.strip_prefix('.'));
+            suggest::nearest(word, own)
+        };
+        let found = unprefixed().or_else(|| suggest::nearest(word, names())).or_else(in_default_dialect);
         suggest::offer(found)
     }
 
