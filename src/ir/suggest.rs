@@ -14,5 +14,5 @@ pub fn hint<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> St
 }
 
 pub(crate) fn offer(name: Option<&str>) -> String {
-    name.map(|name| format!("; did you mean '{name}'?")).unwrap_or_default()
+    name.map(|name| format!("; did you mean '{}'?", name.escape_debug())).unwrap_or_default()
 }

@@ -96,3 +96,9 @@ fn failures_say_why(#[case] words: &[&str], #[case] message: &str) {
     assert_eq!(run.code, 1);
     assert!(run.err.contains(message), "{}", run.err);
 }
+
+#[test]
+fn a_misspelt_entry_gets_a_suggestion() {
+    let run = run(DIVIDE, &["-e", "divdie"]);
+    assert_eq!((run.code, run.err.as_str()), (1, "error: there is no function 'divdie'; did you mean 'divide'?\n"));
+}

@@ -187,7 +187,9 @@ impl<'m> Interpreter<'m> {
             Some((symbol, op.attribute("function_type")?.as_type(cx)?.as_function(cx)?))
         });
         found.ok_or_else(|| {
-            misuse(Diagnostic::unlocated(format_args!("there is no function '{}'", name.escape_debug())))
+            let functions = self.module.root().children().filter(|op| op.has_trait(Traits::FUNCTION));
+            let hint = crate::suggest::hint(name, functions.filter_map(|op| op.symbol_name()?.as_str(cx)));
+            misuse(Diagnostic::unlocated(format_args!("there is no function '{}'{hint}", name.escape_debug())))
         })
     }
 }
