@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use oxlir_ir::pass::{Pass, PassManager, PassRegistry, Pipeline, PrintIr, Selection, Verification};
 use oxlir_ir::text::PrintOptions;
@@ -115,9 +116,18 @@ fn normalize_dashes(arguments: impl Iterator<Item = OsString>) -> impl Iterator<
     })
 }
 
+/// Replaces `clap`'s advice to pass an unknown flag as a file name: it is more likely a pass that only MLIR has.
+fn advise(mut error: clap::Error) -> clap::Error {
+    if error.kind() == ErrorKind::UnknownArgument && error.remove(ContextKind::Suggested).is_some() {
+        let tip = "--list-passes shows the passes; --upstream-pipeline runs those of MLIR (feature mlir)";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
 impl Flags {
     pub fn from_process(opt: &Opt) -> Result<Self, clap::Error> {
-        let matches = command(opt).try_get_matches_from(normalize_dashes(std::env::args_os()))?;
+        let matches = command(opt).try_get_matches_from(normalize_dashes(std::env::args_os())).map_err(advise)?;
         let on = |name| matches.get_one(name) == Some(&true);
         let text = |name| matches.get_one::<String>(name).cloned();
         let path = |name| matches.get_one::<PathBuf>(name).cloned().unwrap_or_default();
