@@ -2,7 +2,7 @@
 //!
 //! Each number takes a whole count of little-endian bytes, `i1` too. A complex number is two numbers.
 
-use crate::{AttrKind, Attribute, Context, FloatFormat, Type, TypeKind, WideInt};
+use crate::{AttrKind, Attribute, Context, DYNAMIC, FloatFormat, Type, TypeKind, WideInt};
 
 /// One integer, or the bits of one floating-point number.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -103,6 +103,14 @@ impl DenseElements {
         let (layout, parts) = self.layout(cx);
         let count = self.ty.element_count(cx).map_or(usize::MAX, |count| (count as usize).saturating_mul(parts));
         self.data.chunks_exact(layout.size()).cycle().take(count).map(move |bytes| layout.read(bytes))
+    }
+
+    /// Reads the numbers as rows of coordinates, and finds the first row that lies outside `shape`.
+    pub(crate) fn first_outside(&self, cx: &Context, shape: &[i64]) -> Option<usize> {
+        let outside = self.numbers(cx).zip(shape.iter().cycle()).position(|(coordinate, &size)| {
+            !matches!(coordinate, Number::Int(value) if value.to_i64().is_some_and(|value| (0..size).contains(&value)))
+        });
+        outside.map(|position| position / shape.len())
     }
 
     /// The element at a row-major index: an integer, a float, or for a complex number an array of two.
@@ -233,6 +241,37 @@ impl Attribute {
     /// If `element` is no number of the element type of `ty`.
     pub fn splat(cx: &Context, ty: Type, element: Attribute) -> Attribute {
         Attribute::dense(cx, ty, &[element])
+    }
+
+    /// `sparse<coordinates, values> : ty`. `values` is a one-dimensional dense attribute, and `coordinates` holds, row
+    /// after row, the place of each of its elements.
+    ///
+    /// # Panics
+    /// If `ty` has no static shape, `values` has another element type, or the coordinates do not fit.
+    pub fn sparse(cx: &Context, ty: Type, coordinates: &[i64], values: Attribute) -> Attribute {
+        let shape = ty.shape(cx).filter(|shape| !shape.contains(&DYNAMIC));
+        let shape = shape.expect("a sparse attribute needs a static shape");
+        let is_dense = matches!(values.kind(cx), AttrKind::Dense(_) | AttrKind::DenseStrings { .. });
+        let list = values.ty(cx).filter(|list| is_dense && list.element_type(cx) == ty.element_type(cx));
+        let Some(&[count]) = list.and_then(|list| list.shape(cx)) else {
+            panic!("sparse values must be a one-dimensional dense attribute of the element type");
+        };
+        assert!(coordinates.len() == count as usize * shape.len(), "each sparse value needs one row of coordinates");
+        let rows = Type::tensor(cx, &[count, shape.len() as i64], Type::I64);
+        let bytes = coordinates.iter().flat_map(|coordinate| coordinate.to_le_bytes()).collect();
+        let indices = Attribute::dense_from_bytes(cx, rows, bytes).expect("the rows were counted");
+        let outside = indices.as_dense(cx).and_then(|indices| indices.first_outside(cx, shape));
+        assert!(outside.is_none(), "sparse coordinates must lie within the shape");
+        Attribute::new(cx, AttrKind::Sparse { ty, indices, values })
+    }
+
+    /// `dense_resource<key> : ty`. [`FileMetadata::set_blob`](crate::text::FileMetadata::set_blob) gives the data.
+    ///
+    /// # Panics
+    /// If `ty` is no shaped type.
+    pub fn dense_resource(cx: &Context, ty: Type, key: impl AsRef<[u8]>) -> Attribute {
+        assert!(ty.element_type(cx).is_some(), "a dense resource needs a shaped type");
+        Attribute::new(cx, AttrKind::DenseResource { ty, key: Attribute::string(cx, key) })
     }
 
     /// `dense<["a", "b"]> : ty`, from string attributes. One string makes a splat.

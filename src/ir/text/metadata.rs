@@ -33,6 +33,16 @@ pub enum Resource {
 }
 
 impl FileMetadata {
+    /// Sets the data of `dense_resource<key>`.
+    ///
+    /// # Panics
+    /// If `alignment` is no power of two.
+    pub fn set_blob(&mut self, key: impl Into<Vec<u8>>, alignment: u32, data: impl Into<Arc<[u8]>>) {
+        assert!(alignment.is_power_of_two(), "a blob's alignment must be a power of two");
+        let blobs = self.dialect_resources.entry("builtin".into()).or_default();
+        blobs.insert(key.into(), Resource::Blob { alignment, data: data.into() });
+    }
+
     /// The data of `dense_resource<key>`, unless the file leaves it out.
     pub fn blob(&self, key: &[u8]) -> Option<&[u8]> {
         match self.dialect_resources.get("builtin")?.get(key)? {

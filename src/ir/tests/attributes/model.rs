@@ -104,3 +104,35 @@ fn utf16_is_named_as_the_cause() {
     let source = cx.add_source(Source::new("a.mlir", b"\xff\xfei\x001\x00".into()));
     assert!(Reader::new(cx, source).err().unwrap().message().contains("UTF-16"));
 }
+
+fn sparse_bytes(cx: &Context, coordinates: &[i64], values: &[u8]) -> Attribute {
+    let list = Type::tensor(cx, &[values.len() as i64], Type::I8);
+    let values = Attribute::dense_from_bytes(cx, list, values.into()).unwrap();
+    Attribute::sparse(cx, Type::tensor(cx, &[2, 3], Type::I8), coordinates, values)
+}
+
+#[test]
+fn built_sparse_attributes_equal_those_that_are_read() {
+    let cx = &context();
+    let read = |text| reader(cx, text).attribute().unwrap();
+    assert_eq!(sparse_bytes(cx, &[0, 1, 1, 2], &[5, 6]), read("sparse<[[0, 1], [1, 2]], [5, 6]> : tensor<2x3xi8>"));
+    assert_eq!(sparse_bytes(cx, &[], &[]), read("sparse<> : tensor<2x3xi8>"));
+}
+
+#[test]
+#[should_panic = "must lie within the shape"]
+fn sparse_coordinates_are_checked() {
+    sparse_bytes(&context(), &[2, 0], &[5]);
+}
+
+#[test]
+fn a_built_resource_is_written_with_its_blob() {
+    let cx = &context();
+    let mut module = Module::new(cx);
+    let (root, weights) = (module.root().id, Attribute::dense_resource(cx, Type::tensor(cx, &[2], Type::I8), "w"));
+    module.top_mut().set_attribute(root, "t.weights", Some(weights));
+    module.metadata_mut().set_blob("w", 1, [7, 8]);
+    let copy = Module::parse(cx, module.to_string()).unwrap();
+    assert_eq!(copy.root().attribute("t.weights"), Some(weights));
+    assert_eq!(copy.metadata().blob(b"w"), Some(&[7, 8][..]));
+}

@@ -250,31 +250,23 @@ impl<'a> Reader<'a> {
         self.offset = values_at;
         let values = self.elements_of(start, Type::tensor(cx, &value_shape, ty.element_or_self(cx)))?;
         self.offset = end;
-        self.check_sparse_indices(start, indices, shape)?;
+        if let Some(index) = indices.as_dense(cx).and_then(|indices| indices.first_outside(cx, shape)) {
+            let message = format_args!("sparse index #{index} is not contained within the value shape {shape:?}");
+            return Err(self.error_at(start, message));
+        }
         Ok(Attribute::new(cx, AttrKind::Sparse { ty, indices, values }))
-    }
-
-    fn check_sparse_indices(&self, start: usize, indices: Attribute, shape: &[i64]) -> Result<()> {
-        let coordinates = indices.as_dense(self.cx).into_iter().flat_map(|dense| dense.numbers(self.cx));
-        let outside = coordinates.zip(shape.iter().cycle()).position(|(coordinate, &size)| {
-            !matches!(coordinate, Number::Int(value) if value.to_i64().is_some_and(|value| (0..size).contains(&value)))
-        });
-        let Some(position) = outside else { return Ok(()) };
-        let index = position / shape.len();
-        Err(self
-            .error_at(start, format_args!("sparse index #{index} is not contained within the value shape {shape:?}")))
     }
 
     pub(super) fn dense_resource(&mut self, ty: Option<Type>) -> Result<Attribute> {
         let start = self.offset;
         self.skip(b"dense_resource");
         self.expect_in(b'<', " after 'dense_resource'")?;
-        let key = Attribute::string(self.cx, self.keyword_or_string("identifier key for 'resource' entry")?);
+        let key = self.keyword_or_string("identifier key for 'resource' entry")?;
         let ty = self.closing_type(ty)?;
         if ty.element_type(self.cx).is_none() {
             return Err(self.error_at(start, "`dense_resource` expected a shaped type"));
         }
-        Ok(Attribute::new(self.cx, AttrKind::DenseResource { ty, key }))
+        Ok(Attribute::dense_resource(self.cx, ty, key))
     }
 
     /// Consumes what stands inside `array<...>`.
