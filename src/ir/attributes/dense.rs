@@ -196,7 +196,12 @@ impl Attribute {
     }
 
     /// `array<element: ...>`, from each element in whole little-endian bytes.
+    ///
+    /// # Panics
+    /// If `element` is no type of numbers, or `data` ends within an element.
     pub fn dense_array(cx: &Context, element: Type, data: Vec<u8>) -> Attribute {
+        let layout = NumberLayout::of(cx, element).expect("a dense array needs an integer or floating-point type");
+        assert!(data.len().is_multiple_of(layout.size()), "a dense array needs whole elements");
         let array = match element {
             Type::I32 => DenseArray::I32(data.as_chunks().0.iter().copied().map(i32::from_le_bytes).collect()),
             Type::I64 => DenseArray::I64(data.as_chunks().0.iter().copied().map(i64::from_le_bytes).collect()),

@@ -136,3 +136,9 @@ fn a_built_resource_is_written_with_its_blob() {
     assert_eq!(copy.root().attribute("t.weights"), Some(weights));
     assert_eq!(copy.metadata().blob(b"w"), Some(&[7, 8][..]));
 }
+
+#[test]
+#[should_panic = "whole elements"]
+fn a_dense_array_drops_no_bytes() {
+    Attribute::dense_array(&context(), Type::I32, vec![1, 0, 0, 0, 5]);
+}
