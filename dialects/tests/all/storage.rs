@@ -225,3 +225,9 @@ fn reading_a_foreign_op_panics() {
     let op = find(module.function_mut("f").unwrap(), "t.a");
     module.top().operands(op);
 }
+
+#[test]
+#[should_panic = "'arith.addi' is registered"]
+fn a_registered_op_cannot_be_built_as_an_unknown_one() {
+    NewOp::unregistered(&crate::context(), "arith.addi");
+}

@@ -49,8 +49,10 @@ impl NewOp {
         Self { properties: def.initial_properties(cx).collect(), ..Self::blank(def) }
     }
 
-    /// An op that no registered dialect declares.
+    /// An op that no registered dialect declares. Panics if one does: its text would read back as that op.
+    #[track_caller]
     pub fn unregistered(cx: &Context, name: &str) -> Self {
+        assert!(cx.registry().op_def(name).is_none(), "'{name}' is registered: build it with `NewOp::new`");
         let mut op = Self::blank(OpDef::UNREGISTERED);
         op.properties[OpDef::NAME_SLOT] = Some(Attribute::string(cx, name));
         op
