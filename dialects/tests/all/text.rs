@@ -304,3 +304,9 @@ fn an_op_may_have_the_name_of_a_dialect() {
         assert!(parse(op).to_string().contains(op));
     }
 }
+
+#[test]
+fn an_op_without_operands_needs_no_segment_sizes() {
+    let module = parse(r#"%0 = "memref.alloc"() : () -> memref<2xf32>"#);
+    assert!(module.to_text(GENERIC).contains("<{operandSegmentSizes = array<i32: 0, 0>}>"));
+}

@@ -218,6 +218,9 @@ impl<'a> Parser<'a> {
                 field.result_types.iter().for_each(|&ty| all.result_types.push(ty));
                 field.result_types.clear();
             }
+        } else if let Some(slot) = def.segment_slot.filter(|_| all.operands.is_empty()) {
+            // Sizes that are left out are zero, as in MLIR.
+            op.properties[slot].get_or_insert_with(|| Attribute::i32_array(self.cx(), &vec![0; def.operands.len()]));
         }
         self.resolve_all(all, &mut op.values, op.offset)?;
         all.operand_types.clear();
