@@ -310,3 +310,18 @@ fn an_op_without_operands_needs_no_segment_sizes() {
     let module = parse(r#"%0 = "memref.alloc"() : () -> memref<2xf32>"#);
     assert!(module.to_text(GENERIC).contains("<{operandSegmentSizes = array<i32: 0, 0>}>"));
 }
+
+#[test]
+fn a_function_avoids_the_names_around_it_but_not_those_of_other_modules() {
+    let constants = |numbers: &[i32]| -> String {
+        numbers
+            .iter()
+            .map(|number| format!("%n{number}_{} = arith.constant {number} : index\n", numbers.len()))
+            .collect()
+    };
+    let (function, top) = (format!("func.func @f() {{ {} return }}", constants(&[1, 2, 3])), constants(&[1]));
+    let text = format!("{top} module {{ {} {function} }} module {{ {} {function} }}", constants(&[2]), constants(&[3]));
+    let printed = parse(&text).to_string();
+    let names: Vec<_> = printed.split_whitespace().filter(|word| word.starts_with('%')).collect();
+    assert_eq!(names, ["%c1", "%c2", "%c1_0", "%c2_1", "%c3", "%c3", "%c1_0", "%c2", "%c3_1"]);
+}

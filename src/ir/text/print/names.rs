@@ -40,12 +40,24 @@ struct Counters {
 
 type NameSet = FxHashSet<Box<[u8]>>;
 
-/// What a function's names start from.
+/// The names of one region of the top level, which the functions within it steer around.
+struct Taken {
+    names: NameSet,
+    outer: Option<Arc<Taken>>,
+}
+
+impl Taken {
+    fn contains(&self, name: &[u8]) -> bool {
+        std::iter::successors(Some(self), |taken| taken.outer.as_deref()).any(|taken| taken.names.contains(name))
+    }
+}
+
+/// What the names of a function or a region start from.
 #[derive(Clone, Default)]
 struct Start {
     counters: Counters,
     /// The names in scope around it, if there are any.
-    taken: Option<Arc<NameSet>>,
+    taken: Option<Arc<Taken>>,
 }
 
 /// Collects an op's suggestions for the names of its results.
@@ -109,11 +121,11 @@ impl Names {
             namer.sizes = function_sizes(body, outermost);
         }
         match body.parent_region(outermost).filter(|_| !self_contained) {
-            Some(region) => namer.run(vec![(Pending::Region(region), Counters::default())]),
+            Some(region) => namer.run(vec![(Pending::Region(region), Start::default())]),
             None => {
                 namer.results(outermost);
                 let mut pending = Vec::new();
-                namer.nested(outermost, &mut pending);
+                namer.nested(&[outermost], None, &mut pending);
                 namer.run(pending);
             }
         }
@@ -133,7 +145,7 @@ impl Names {
         }
         self.words.clear();
         let start = top.functions.get(&header).cloned().unwrap_or_default();
-        let pending = body.roots().iter().map(|&region| (Pending::Region(region), start.counters)).collect();
+        let pending = body.roots().iter().map(|&region| (Pending::Region(region), start.clone())).collect();
         Namer::new(self, body, start, options).run(pending);
     }
 
@@ -238,7 +250,7 @@ fn function_sizes(top: &Body, root: Op) -> FxHashMap<Op, Counters> {
 
 enum Pending {
     Region(Region),
-    Function(Op, Option<Arc<NameSet>>),
+    Function(Op),
 }
 
 struct Namer<'a> {
@@ -246,12 +258,12 @@ struct Namer<'a> {
     body: &'a Body,
     options: PrintOptions,
     next: Counters,
-    outside: Option<Arc<NameSet>>,
+    outside: Option<Arc<Taken>>,
     /// With names kept: all of them, which generated names steer around.
     reserved: FxHashSet<&'a [u8]>,
     sizes: FxHashMap<Op, Counters>,
-    /// The names in scope in the region that was named last, once a function in it needs them.
-    in_scope: Option<Option<Arc<NameSet>>>,
+    /// At the top level: the words that the current region has taken.
+    claimed: Vec<Span>,
 }
 
 impl<'a> Namer<'a> {
@@ -265,18 +277,18 @@ impl<'a> Namer<'a> {
             outside: start.taken,
             reserved,
             sizes: FxHashMap::default(),
-            in_scope: None,
+            claimed: Vec::new(),
         }
     }
 
-    fn run(mut self, mut pending: Vec<(Pending, Counters)>) {
+    fn run(mut self, mut pending: Vec<(Pending, Start)>) {
         let (body, mut holders) = (self.body, Vec::new());
-        while let Some((item, inherited)) = pending.pop() {
+        while let Some((item, Start { counters: inherited, taken })) = pending.pop() {
             if !self.options.generic {
                 self.next = inherited;
             }
             match item {
-                Pending::Function(header, taken) => {
+                Pending::Function(header) => {
                     self.names.functions.insert(header, Start { counters: self.next, taken });
                     let size = self.sizes.get(&header).copied().unwrap_or_default();
                     self.next.value += size.value;
@@ -297,29 +309,27 @@ impl<'a> Namer<'a> {
                             }
                         }
                     }
-                    self.in_scope = None;
-                    holders.drain(..).for_each(|op| self.nested(op, &mut pending));
+                    self.nested(&holders, taken, &mut pending);
+                    holders.clear();
                 }
             }
         }
         self.names.text.extend_from_slice(&[0; COPY]);
     }
 
-    fn nested(&mut self, op: Op, pending: &mut Vec<(Pending, Counters)>) {
-        let (body, names) = (self.body, &*self.names);
-        pending.extend(body.regions(op).iter().map(|&region| (Pending::Region(region), self.next)));
-        if body.inner(op).is_some() {
-            let taken = self.in_scope.get_or_insert_with(|| {
-                let here = body.parent_region(op);
-                let held = names
-                    .words
-                    .iter()
-                    .filter(|(_, holders)| holders.iter().any(|&holder| encloses(body, holder, here)));
-                Some(held.map(|(span, _)| span.of(&names.text).into()).collect::<NameSet>())
-                    .filter(|set| !set.is_empty())
-                    .map(Arc::new)
-            });
-            pending.push((Pending::Function(op, taken.clone()), self.next));
+    /// Queues the regions of `ops`, which stand in the region that was just named.
+    fn nested(&mut self, ops: &[Op], mut taken: Option<Arc<Taken>>, pending: &mut Vec<(Pending, Start)>) {
+        if !ops.is_empty() && !self.claimed.is_empty() {
+            let names = self.claimed.iter().map(|span| span.of(&self.names.text).into()).collect();
+            taken = Some(Arc::new(Taken { names, outer: taken }));
+        }
+        self.claimed.clear();
+        let start = Start { counters: self.next, taken };
+        for &op in ops {
+            pending.extend(self.body.regions(op).iter().map(|&region| (Pending::Region(region), start.clone())));
+            if self.body.inner(op).is_some() {
+                pending.push((Pending::Function(op), start.clone()));
+            }
         }
     }
 
@@ -469,6 +479,9 @@ impl<'a> Namer<'a> {
             }
         }
         holders.push(value);
+        if body.is_top() {
+            self.claimed.push(span_from(text, start));
+        }
         true
     }
 }
