@@ -59,6 +59,27 @@ impl Module {
         verify::verify(self.root())
     }
 
+    /// Checks that each syntax reads back as a module that is written the same. Custom syntax is not held to the generic
+    /// form: it has no place for some locations, leaves out defaults and merges the repeated operands of affine maps.
+    pub fn verify_round_trip(&self) -> Result<()> {
+        for (syntax, generic) in [("generic", true), ("custom", false)] {
+            let failure = |problem: &str| {
+                self.root().error(format_args!("does not survive a round trip in {syntax} syntax: {problem}"))
+            };
+            let written = PrintOptions { generic, debug_info: generic, ..PrintOptions::default() };
+            let before = self.to_text(written);
+            let source = Source::new("<round trip>", before.clone().into()).allowing_unregistered();
+            let copy =
+                Module::parse_source(&Context::new(self.cx().registry().clone()), source, ParseOptions::default());
+            let after = copy.map_err(|error| failure(&error.to_string()))?.to_text(written);
+            if before != after {
+                let (old, new) = before.lines().zip(after.lines()).find(|(old, new)| old != new).unwrap_or_default();
+                return Err(failure(&format!("\n{old}\nbecomes\n{new}")));
+            }
+        }
+        Ok(())
+    }
+
     /// Writes the module as text. Custom syntax needs a module that verifies.
     pub fn write(&self, out: &mut dyn std::io::Write, options: PrintOptions) -> std::io::Result<()> {
         text::write(self.root(), Some(&self.metadata), out, options)

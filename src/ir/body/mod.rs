@@ -226,11 +226,12 @@ impl Body {
     /// Makes room for about `ops` more ops of the usual shape.
     pub fn reserve(&mut self, ops: usize) {
         self.ops.reserve_exact(ops);
-        self.values.reserve_exact(ops + ops / 4 + 4);
-        self.definitions.reserve_exact(ops + ops / 4 + 4);
+        self.values.reserve_exact(ops + ops / 8 + 6);
+        self.definitions.reserve_exact(ops + ops / 8 + 6);
         self.properties.reserve_exact(ops + ops / 4);
         self.operands.reserve_exact(ops * 2);
         self.links.reserve_exact(ops * 2);
+        self.extras.reserve_exact(ops / 16);
         self.blocks.reserve_exact(1 + ops / 16);
         self.regions.reserve_exact(1 + ops / 16);
     }

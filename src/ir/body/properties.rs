@@ -82,7 +82,7 @@ impl Body {
     }
 
     /// The operands of the op's declared operand field number `group`.
-    #[inline]
+    #[inline(always)]
     pub fn operand_group(&self, op: Op, group: usize) -> &[Value] {
         &self.operands(op)[self.operand_range(op, group)]
     }
@@ -97,7 +97,7 @@ impl Body {
     }
 
     /// Which operands belong to the declared operand field number `group`.
-    #[inline]
+    #[inline(always)]
     pub fn operand_range(&self, op: Op, group: usize) -> Range<usize> {
         let data = self.op(op);
         declared_range(data.def.operands, data.operands.len(), group)

@@ -152,7 +152,7 @@ impl Body {
     }
 
     /// The region that defines `value`.
-    #[inline]
+    #[inline(always)]
     pub fn value_region(&self, value: Value) -> Option<Region> {
         self.block_region(self.value_block(value)?)
     }

@@ -286,7 +286,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// Checks an operand that is not defined earlier in its user's block, but at `order` in `block`.
-    #[inline]
+    #[inline(always)]
     fn distant_operand(&mut self, user: Op, index: usize, block: Option<Block>, order: u64) -> Result<()> {
         let body = self.at.body;
         let Some((block, region)) = block.zip(block.and_then(|block| body.block_region(block))) else {

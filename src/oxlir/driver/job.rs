@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use oxlir_ir::pass::PassManager;
-use oxlir_ir::text::{self, ParseOptions, PrintOptions};
-use oxlir_ir::{Context, Diagnostic, Location, Module, Result, Source, SourceId};
+use oxlir_ir::text::{self, ParseOptions};
+use oxlir_ir::{Context, Diagnostic, Location, Module, Result, SourceId};
 
 use super::flags::Flags;
 use super::io::{self, Output};
@@ -42,6 +42,7 @@ impl<'a> Job<'a> {
     /// Returns whether all went well; what did not has been reported.
     pub fn run(mut self, cx: &Context) -> Result<bool, Error> {
         let (flags, start) = (self.flags, Instant::now());
+        self.output.expect_size_of(&flags.input);
         if flags.dump_pipeline {
             io::report(self.manager.pipeline());
         }
@@ -116,28 +117,8 @@ impl<'a> Job<'a> {
         }
         timed(&mut self.times.verifier, || module.verify())?;
         if self.flags.verify_roundtrip {
-            verify_roundtrip(&module)?;
+            module.verify_round_trip()?;
         }
         Ok(module)
     }
-}
-
-/// Checks that each syntax reads back as a module that is written the same. Custom syntax is not held to the generic
-/// form: it has no place for some locations, leaves out defaults and merges the repeated operands of affine maps.
-fn verify_roundtrip(module: &Module) -> Result<()> {
-    for (syntax, generic) in [("generic", true), ("custom", false)] {
-        let failure = |problem: &str| {
-            module.root().error(format_args!("does not survive a round trip in {syntax} syntax: {problem}"))
-        };
-        let written = PrintOptions { generic, debug_info: generic, ..PrintOptions::default() };
-        let before = module.to_text(written);
-        let source = Source::new("<round trip>", before.clone().into()).allowing_unregistered();
-        let copy = Module::parse_source(&Context::new(module.cx().registry().clone()), source, ParseOptions::default());
-        let after = copy.map_err(|error| failure(&error.to_string()))?.to_text(written);
-        if before != after {
-            let (old, new) = before.lines().zip(after.lines()).find(|(old, new)| old != new).unwrap_or_default();
-            return Err(failure(&format!("\n{old}\nbecomes\n{new}")));
-        }
-    }
-    Ok(())
 }

@@ -18,6 +18,7 @@ mod flags;
 mod graph;
 pub mod io;
 mod job;
+mod large;
 mod reports;
 mod run;
 mod split;
@@ -31,6 +32,7 @@ use oxlir_ir::{Context, Diagnostic, Dialect, Registry};
 use self::flags::Flags;
 use self::io::Output;
 use self::job::Job;
+use self::large::SmallPages;
 pub use self::run::Run;
 
 /// A command-line tool that reads IR, runs passes and writes IR.
@@ -43,6 +45,7 @@ pub struct Opt {
     pub dialects: Registry,
     /// The passes that it offers, each as a flag too.
     pub passes: PassRegistry,
+    small_pages: Option<SmallPages>,
 }
 
 /// Why a tool stops early.
@@ -76,10 +79,12 @@ fn exit_code(outcome: Result<Result<bool, Error>, clap::Error>) -> ExitCode {
 impl Opt {
     /// A tool with all the dialects and passes of oxlir.
     pub fn new(name: &'static str) -> Self {
+        // Before the first allocation.
+        let small_pages = SmallPages::start();
         let passes = oxlir_passes::registry().with(graph::pass());
         #[cfg(feature = "mlir")]
         let passes = passes.with(crate::bridge::pipeline_pass(""));
-        Self { name, version: env!("CARGO_PKG_VERSION"), dialects: oxlir_dialects::registry(), passes }
+        Self { name, version: env!("CARGO_PKG_VERSION"), dialects: oxlir_dialects::registry(), passes, small_pages }
     }
 
     /// Adds a dialect.
@@ -110,6 +115,7 @@ impl Opt {
             output.write(|out| out.write_all(text.as_bytes()))?;
             return output.commit().map(|()| true);
         }
+        self.small_pages.take_if(|_| large::size(&flags.input).is_some());
         if flags.single_threaded {
             // This fails only if the program has set up a pool of its own, which then stands.
             let _ = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global();

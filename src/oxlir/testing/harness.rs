@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use oxlir_ir::interpret::Limits;
 use oxlir_ir::pass::{Pass, PassContext, PassManager, PassRegistry, Pipeline, Verification};
 use oxlir_ir::text::{ParseOptions, PrintOptions};
-use oxlir_ir::{Body, Context, Diagnostic, Module, Result, Source};
+use oxlir_ir::{Attribute, Body, Context, Diagnostic, Module, NamedAttr, OpRef, Result, Source, WalkOrder};
 
 use super::{Outcome, diff, or_fail};
 
@@ -80,17 +80,26 @@ pub(super) fn generic_text(module: &Module) -> String {
     module.to_text(PrintOptions { generic: true, ..PrintOptions::default() })
 }
 
+/// MLIR's own syntax drops some redundant detail, but that of a dialect under test must lose nothing.
 fn round_trip(module: &Module, subject: &str) -> Result<(), String> {
-    let generic = generic_text(module);
-    for (syntax, text) in [("generic", generic.clone()), ("custom", module.to_text(PrintOptions::default()))] {
-        let again = Module::parse(module.cx(), text.as_str())
-            .map_err(|error| format!("{subject} does not read back from {syntax} syntax:\n{error}\n\n{text}"))?;
-        let again = generic_text(&again);
-        if again != generic {
-            return Err(format!("{subject} changes when read back from {syntax} syntax:\n{}", diff(&generic, &again)));
-        }
+    let unreadable = |error| format!("{subject} does not read back:\n{error}");
+    module.verify_round_trip().map_err(unreadable)?;
+    let (again, ours) =
+        (Module::parse(module.cx(), module.to_string()).map_err(unreadable)?, crate::dialects::registry());
+    let same = |(a, b): (OpRef<'_>, OpRef<'_>)| ours.op_def(a.name()).is_some() || details(a) == details(b);
+    if module.walk(WalkOrder::Pre).zip(again.walk(WalkOrder::Pre)).all(same) {
+        return Ok(());
     }
-    Ok(())
+    let changes = diff(&generic_text(module), &generic_text(&again));
+    Err(format!("{subject} changes when read back from custom syntax:\n{changes}"))
+}
+
+/// What a syntax may lose without its text changing on a second trip.
+fn details(op: OpRef<'_>) -> (Vec<Option<Attribute>>, &[NamedAttr], usize) {
+    let slots = op.def().properties.iter().zip(op.body.properties(op.id));
+    let declared = slots.filter(|(slot, _)| !slot.name.is_empty());
+    let notable = declared.map(|(slot, &value)| value.filter(|_| slot.is_notable(op.cx(), value)));
+    (notable.collect(), if op.def().is_registered() { op.body.attributes(op.id) } else { &[] }, op.operands().len())
 }
 
 /// What a test runs: text such as `"licm,func.func(cse)"`, a [`Pass`], a [`Pipeline`], a function of a `&mut Module`,

@@ -183,6 +183,13 @@ fn a_call_that_does_not_end_runs_out_of_fuel() {
     assert!(failure(|| _ = harness.run("cse", text).call("f", [])).contains("fuel"));
 }
 
+#[test]
+fn a_default_that_mlirs_syntax_leaves_out_is_no_loss() {
+    let text = r#"%m = memref.alloc() : memref<f32>
+        %x = "memref.load"(%m) <{nontemporal = false}> : (memref<f32>) -> f32"#;
+    Harness::new().run("licm", text).unchanged();
+}
+
 /// Its syntax cannot tell its two flags apart.
 #[op("toy.switches", format = "(`on` $first^)? (`on` $second^)? attr-dict")]
 struct Switches {

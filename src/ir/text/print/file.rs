@@ -125,7 +125,7 @@ impl<'a> Printer<'a> {
             if let Some(scratch) = idle.take() {
                 (p.writer, p.spare_names) = scratch;
             }
-            p.out.reserve(2 * FLUSH_BYTES);
+            p.out.reserve(FLUSH_BYTES);
             p.ops(run.ops(body), elided);
             let output = p.take_output();
             idle.give((p.writer, p.spare_names));

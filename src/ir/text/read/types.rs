@@ -46,6 +46,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Consumes a type.
+    #[inline]
     pub fn ty(&mut self) -> Result<Type> {
         match self.peek() {
             b'i' if self.eat_keyword("index") => Ok(Type::INDEX),
