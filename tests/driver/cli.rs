@@ -260,3 +260,18 @@ fn what_custom_syntax_normalises_survives_a_round_trip(#[case] load: &str) {
     let run = opt(&["--verify-roundtrip"], &input);
     assert_eq!((run.code, run.err.as_str()), (0, ""));
 }
+
+#[rstest]
+#[case::beside("out.mlir")]
+#[case::in_place("in.mlir")]
+fn a_large_file_gives_what_a_pipe_gives(#[case] output: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    // Several megabytes, with code throughout and an output that is far shorter.
+    let padded = |index| format!("// {}\n{}", "x".repeat(50_000), LOOP.replace("@f", &format!("@f{index}")));
+    let text: String = (0..100).map(padded).collect();
+    fs::write(folder.path().join("in.mlir"), &text).unwrap();
+    assert_eq!(finish(start(folder.path(), &["in.mlir", "--licm", "-o", output]), "").code, 0);
+    let written = fs::read_to_string(folder.path().join(output)).unwrap();
+    assert_eq!(written.matches("func.func").count(), 100);
+    assert_eq!(written, opt(&["--licm"], &text).out);
+}
