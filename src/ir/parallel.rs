@@ -1,6 +1,9 @@
 //! How a large block is cut into jobs for threads.
 
+use std::mem::MaybeUninit;
 use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
 
 use crate::{Block, Body, Op};
 
@@ -64,6 +67,19 @@ pub(crate) fn split<T>(items: &mut [T], weight: impl Fn(&T) -> usize) -> Vec<&mu
         filled >= JOB_WEIGHT
     };
     items.split_inclusive_mut(ends_job).collect()
+}
+
+/// Takes the page faults of a large, fresh vector on all threads, to spare the one thread that will fill it.
+#[inline]
+pub(crate) fn touch_spare<T: Send>(vector: &mut Vec<T>) {
+    const PAGE: usize = 4 << 10;
+    const HUGE_PAGE: usize = 2 << 20;
+    let spare = vector.spare_capacity_mut();
+    if size_of_val(spare) >= 2 * HUGE_PAGE {
+        spare.par_chunks_mut(HUGE_PAGE / size_of::<T>()).for_each(|piece| {
+            piece.iter_mut().step_by(PAGE / size_of::<T>()).for_each(|slot| *slot = MaybeUninit::zeroed());
+        });
+    }
 }
 
 /// Scratch state that jobs hand on, so that there is one for each thread and not one for each job.

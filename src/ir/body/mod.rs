@@ -31,7 +31,7 @@ use self::list::List;
 pub use self::navigate::{OpRef, Walk, WalkOrder};
 pub use self::uses::Use;
 use self::uses::{Link, NO_USE};
-use crate::{Attribute, Context, Location, OpDef, Traits, Type, TypedOp};
+use crate::{Attribute, Context, Location, OpDef, Traits, Type, TypedOp, parallel};
 
 /// The deepest nesting of regions that the reader and the verifier accept.
 pub const MAX_REGION_DEPTH: usize = 2000;
@@ -234,6 +234,9 @@ impl Body {
         self.extras.reserve_exact(ops / 16);
         self.blocks.reserve_exact(1 + ops / 16);
         self.regions.reserve_exact(1 + ops / 16);
+        parallel::touch_spare(&mut self.ops);
+        parallel::touch_spare(&mut self.values);
+        parallel::touch_spare(&mut self.links);
     }
 
     /// The context of this body's types and attributes.

@@ -115,10 +115,13 @@ impl Opt {
             output.write(|out| out.write_all(text.as_bytes()))?;
             return output.commit().map(|()| true);
         }
-        self.small_pages.take_if(|_| large::size(&flags.input).is_some());
-        if flags.single_threaded {
+        let is_large = large::size(&flags.input).is_some();
+        self.small_pages.take_if(|_| is_large);
+        if flags.single_threaded || is_large {
+            // As one of the workers, this thread shares their heaps and caches. Zero means one thread for each core.
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(flags.single_threaded.into()).use_current_thread();
             // This fails only if the program has set up a pool of its own, which then stands.
-            let _ = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global();
+            let _ = pool.build_global();
         }
         self.dialects.allow_unregistered(flags.allow_unregistered);
         let cx = Context::new(self.dialects);
