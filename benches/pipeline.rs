@@ -1,7 +1,7 @@
 //! Times each stage through the library, then `oxlir-opt` beside `mlir-opt-22` if that is installed.
 //!
-//! `cargo bench --bench pipeline [-- SEED]`. The inputs are programs of the differential generator, which mix every
-//! dialect, and loop nests from the builder.
+//! `cargo bench --bench pipeline [-- SEED]`. The inputs are programs of the differential generator, which mix most
+//! dialects, and loop nests from the builder.
 
 use std::path::Path;
 use std::process::Command;
