@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Block, Body, Region, Traits};
+use crate::{Block, Body, Region};
 
 /// The dominator tree of a region's reachable blocks. It is a snapshot.
 #[derive(Clone, Debug, Default)]
@@ -106,8 +106,6 @@ impl Body {
     /// Whether a value of `region` may be used before its definition: so in a module, and in the single block of an
     /// op that we do not know.
     pub fn is_graph_region(&self, region: Region) -> bool {
-        let graph = Traits::GRAPH_REGIONS.with(Traits::UNCONSTRAINED);
-        self.blocks(region).len() <= 1
-            && self.region_owner(region).is_some_and(|op| self.def(op).traits.intersects(graph))
+        self.region_owner(region).is_some_and(|op| self.def(op).traits.has_graph_region(self.blocks(region).len()))
     }
 }

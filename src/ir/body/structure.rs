@@ -80,8 +80,7 @@ impl Body {
     }
 
     fn needs_terminators(&self, region: Region) -> bool {
-        let exempt = |op| self.def(op).traits.intersects(Traits::NO_TERMINATOR.with(Traits::UNCONSTRAINED));
-        self.blocks(region).len() > 1 || !self.region_owner(region).is_some_and(exempt)
+        self.region_owner(region).is_none_or(|op| self.def(op).traits.needs_terminators(self.blocks(region).len()))
     }
 
     /// The blocks that control may go to from `block`.

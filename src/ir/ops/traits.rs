@@ -58,6 +58,18 @@ impl Traits {
         self.0 & other.0 == other.0
     }
 
+    /// Whether the blocks of this op's region must end in terminators, given how many there are.
+    #[inline]
+    pub(crate) const fn needs_terminators(self, blocks: usize) -> bool {
+        blocks > 1 || !self.intersects(Self::NO_TERMINATOR.with(Self::UNCONSTRAINED))
+    }
+
+    /// Whether a region of this op is a graph, given how many blocks it has.
+    #[inline]
+    pub(crate) const fn has_graph_region(self, blocks: usize) -> bool {
+        blocks <= 1 && self.intersects(Self::GRAPH_REGIONS.with(Self::UNCONSTRAINED))
+    }
+
     /// Whether any of `other` is in this set.
     #[inline]
     pub const fn intersects(self, other: Self) -> bool {

@@ -243,9 +243,7 @@ impl<'a> Verifier<'a> {
         if blocks.iter().any(|&block| body.block_successors(block).contains(&blocks[0])) {
             return Err(owner.error("entry block of region may not have predecessors"));
         }
-        let needs_terminator =
-            blocks.len() > 1 || !traits.intersects(Traits::NO_TERMINATOR.with(Traits::UNCONSTRAINED));
-        let graph = blocks.len() == 1 && traits.intersects(Traits::GRAPH_REGIONS.with(Traits::UNCONSTRAINED));
+        let (needs_terminator, graph) = (traits.needs_terminators(blocks.len()), traits.has_graph_region(blocks.len()));
         let dominators = (blocks.len() > 1).then(|| Arc::new(DominatorTree::new(body, region)));
         for &block in blocks {
             let Some(last) = body.last_op(block) else {
