@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use oxlir_ir::text::PrintOptions;
@@ -42,8 +42,6 @@ pub fn report(message: impl Display) {
 pub struct Output {
     path: PathBuf,
     sink: Option<Sink>,
-    /// About how many bytes will be written, if room is to be set aside for them.
-    expected: Option<u64>,
 }
 
 enum Sink {
@@ -56,19 +54,12 @@ enum Sink {
 impl Output {
     /// The output at `path`.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), sink: None, expected: None }
+        Self { path: path.into(), sink: None }
     }
 
     /// Standard output.
     pub fn stdout() -> Self {
         Self::new("-")
-    }
-
-    /// Says that the output will be about as large as the file `input`, which makes a large one faster to write.
-    pub(super) fn expect_size_of(&mut self, input: &Path) {
-        // Room that is set aside reads as zeros after a power cut, which must not befall the only copy.
-        let is_in_place = || fs::canonicalize(input).ok() == fs::canonicalize(&self.path).ok();
-        self.expected = large::size(input).filter(|_| !is_in_place());
     }
 
     /// Lets `produce` write. Files are not buffered, so write in large pieces.
@@ -81,10 +72,7 @@ impl Output {
         };
         let out: &mut dyn Write = match sink {
             Sink::Stream(stream) => stream,
-            Sink::Replacement(file, _) => {
-                self.expected.take().into_iter().for_each(|size| large::set_aside(file.as_file(), size));
-                file.as_file_mut()
-            }
+            Sink::Replacement(file, _) => file.as_file_mut(),
         };
         produce(out).map_err(|error| write_error(&self.path, &error))
     }
@@ -100,9 +88,7 @@ impl Output {
     /// Completes the output. Without this, an old file stays as it was.
     pub fn commit(mut self) -> Result<(), Error> {
         self.write(|out| out.flush())?;
-        if let Some(Sink::Replacement(mut file, target)) = self.sink {
-            let trimmed = file.stream_position().and_then(|end| file.as_file().set_len(end));
-            trimmed.map_err(|error| write_error(&self.path, &error))?;
+        if let Some(Sink::Replacement(file, target)) = self.sink {
             file.persist(target).map_err(|failure| write_error(&self.path, &failure.error))?;
         }
         Ok(())

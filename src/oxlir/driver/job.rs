@@ -42,7 +42,7 @@ impl<'a> Job<'a> {
     /// Returns whether all went well; what did not has been reported.
     pub fn run(mut self, cx: &Context) -> Result<bool, Error> {
         let (flags, start) = (self.flags, Instant::now());
-        self.output.expect_size_of(&flags.input);
+
         if flags.dump_pipeline {
             io::report(self.manager.pipeline());
         }

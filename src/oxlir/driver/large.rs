@@ -1,6 +1,5 @@
 //! What is done differently for a large input, where the kernel's share of the time is a third.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
@@ -15,6 +14,7 @@ pub(super) fn size(path: &Path) -> Option<u64> {
 pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
     #[cfg(unix)]
     if let Some(size) = size(path).filter(|&size| size <= u32::MAX.into()) {
+        use std::fs::File;
         use std::os::unix::fs::FileExt;
 
         use rayon::prelude::*;
@@ -25,13 +25,6 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
         return pieces.try_for_each(|(index, piece)| file.read_exact_at(piece, (index * PIECE) as u64)).map(|()| bytes);
     }
     std::fs::read(path)
-}
-
-/// Allocates disk blocks ahead, which on ext4 halves the time to write and rename a file. It is only a hint.
-#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-pub(super) fn set_aside(file: &File, size: u64) {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, size + size / 8);
 }
 
 /// Keeps huge pages off until it is dropped. The allocator asks for them from the start, but clearing the first few

@@ -79,7 +79,7 @@ fn exit_code(outcome: Result<Result<bool, Error>, clap::Error>) -> ExitCode {
 impl Opt {
     /// A tool with all the dialects and passes of oxlir.
     pub fn new(name: &'static str) -> Self {
-        // Before the first allocation.
+        // Before the registries allocate.
         let small_pages = SmallPages::start();
         let passes = oxlir_passes::registry().with(graph::pass());
         #[cfg(feature = "mlir")]
