@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::PassRecord;
+use super::{PassRecord, Remarks};
 use crate::{Body, Diagnostic, Op, OpRef, Region};
 
 /// Facts about some regions that are worth keeping from one pass to the next.
@@ -34,6 +34,7 @@ pub struct PassContext<'a> {
     pub(super) changed: bool,
     pub(super) record: &'a mut PassRecord,
     pub(super) diagnostics: &'a mut Vec<Diagnostic>,
+    pub(super) remarks: Remarks,
 }
 
 impl<'a> PassContext<'a> {
@@ -84,6 +85,11 @@ impl<'a> PassContext<'a> {
     /// Adds to the pass's statistic called `name`.
     pub fn count(&mut self, name: &'static str, amount: usize) {
         self.record.add(name, amount as u64);
+    }
+
+    /// Where to say why an op was left alone. It is off unless the manager was asked for remarks.
+    pub fn remarks(&mut self) -> &mut Remarks {
+        &mut self.remarks
     }
 
     /// Reports a warning or a remark. To fail, return the error.

@@ -1,7 +1,7 @@
 //! A pipeline with the settings for running it.
 
-use super::run::{Place, Runner};
-use super::{Instrumentation, Pipeline, Report};
+use super::run::{Place, Recording, Runner};
+use super::{Instrumentation, Pipeline, Remark, Report};
 use crate::{Diagnostic, Module, Result};
 
 /// When a [`PassManager`] verifies what its passes changed.
@@ -21,7 +21,7 @@ pub struct PassManager<'a> {
     pipeline: Pipeline,
     instruments: Vec<Box<dyn Instrumentation + 'a>>,
     verification: Verification,
-    timing: bool,
+    recording: Recording,
     report: Report,
 }
 
@@ -29,7 +29,13 @@ impl<'a> PassManager<'a> {
     /// A manager that verifies at the end, and neither times nor watches.
     pub fn new(pipeline: Pipeline) -> Self {
         let report = Report::new(&pipeline);
-        Self { pipeline, instruments: Vec::new(), verification: Verification::default(), timing: false, report }
+        Self {
+            pipeline,
+            instruments: Vec::new(),
+            verification: Verification::default(),
+            recording: Recording::default(),
+            report,
+        }
     }
 
     /// Sets when to verify.
@@ -41,7 +47,13 @@ impl<'a> PassManager<'a> {
     /// Sets whether the report holds each pass's time.
     #[must_use]
     pub fn with_timing(self, timing: bool) -> Self {
-        Self { timing, ..self }
+        Self { recording: Recording { timing, ..self.recording }, ..self }
+    }
+
+    /// Sets whether the report says why ops were left alone.
+    #[must_use]
+    pub fn with_remarks(self, remarks: bool) -> Self {
+        Self { recording: Recording { remarks, ..self.recording }, ..self }
     }
 
     /// Adds something that is called around each pass.
@@ -65,7 +77,7 @@ impl<'a> PassManager<'a> {
         }
         let (root, verify_each) =
             (root.id, self.verification == Verification::EachPass || !self.instruments.is_empty());
-        let mut runner = Runner::new(&self.pipeline, &mut self.instruments, verify_each, self.timing);
+        let mut runner = Runner::new(&self.pipeline, &mut self.instruments, verify_each, self.recording);
         let result = runner.steps(&mut Place::Top(module), Some(root), self.pipeline.steps(), 0);
         let must_verify = runner.report.changed && self.verification != Verification::Never;
         self.report.absorb(runner.report);
@@ -86,6 +98,11 @@ impl<'a> PassManager<'a> {
     /// Takes the warnings and remarks out of the report.
     pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
         std::mem::take(&mut self.report.diagnostics)
+    }
+
+    /// Takes the reasons why ops were left alone out of the report.
+    pub fn take_remarks(&mut self) -> Vec<Remark> {
+        std::mem::take(&mut self.report.remarks)
     }
 
     /// [`PassManager::report`], by value.

@@ -3,8 +3,8 @@
 //! A pass is a plain function. A *function pass* changes one [`Body`](crate::Body) and may read the module's top
 //! level, so the manager runs it on many functions at once. A *module pass* changes a whole [`Module`](crate::Module).
 //!
-//! Invariant: the IR, the statistics, the diagnostics and the order of instrumentation calls are the same at any
-//! thread count.
+//! Invariant: the IR, the statistics, the diagnostics, the remarks and the order of instrumentation calls are the
+//! same at any thread count.
 
 mod context;
 mod definition;
@@ -14,6 +14,7 @@ mod options;
 mod parse;
 mod pipeline;
 mod registry;
+mod remarks;
 mod report;
 mod run;
 
@@ -24,4 +25,5 @@ pub use self::manager::{PassManager, Verification};
 pub use self::options::{OptionField, OptionInfo, OptionValue, Options};
 pub use self::pipeline::{Pipeline, Step};
 pub use self::registry::PassRegistry;
+pub use self::remarks::{Goal, Reason, Remark, Remarks};
 pub use self::report::{PassRecord, Report};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Pipeline, Step};
+use super::{Pipeline, Remark, Step};
 use crate::Diagnostic;
 
 /// What one pass of a pipeline did, over all the ops that it ran on.
@@ -32,6 +32,8 @@ pub struct Report {
     pub passes: Vec<PassRecord>,
     /// The warnings and remarks of the passes.
     pub diagnostics: Vec<Diagnostic>,
+    /// Why ops were left alone, function by function. Empty unless the manager was asked for remarks.
+    pub remarks: Vec<Remark>,
     /// Whether any pass may have changed the IR.
     pub changed: bool,
 }
@@ -52,6 +54,7 @@ impl Report {
             other.statistics.into_iter().for_each(|(name, amount)| own.add(name, amount));
         }
         self.diagnostics.extend(other.diagnostics);
+        self.remarks.extend(other.remarks);
         self.changed |= other.changed;
     }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::context::Analyses;
 use super::definition::Target;
-use super::{Instrumentation, Pass, PassContext, Pipeline, Report, Step};
+use super::{Instrumentation, Pass, PassContext, Pipeline, Remarks, Report, Step};
 use crate::builtin::ModuleOp;
 use crate::verify::Reverifier;
 use crate::{Body, Diagnostic, Module, Op, OpRef, Region, Result, Traits, WalkOrder, parallel};
@@ -69,12 +69,19 @@ impl Drop for Loan<'_> {
     }
 }
 
+/// What a report holds only on request.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Recording {
+    pub timing: bool,
+    pub remarks: bool,
+}
+
 /// One thread's share of one run. A parameter `index` is the number of the first pass concerned in the whole pipeline.
 pub(super) struct Runner<'a, 'i> {
     pipeline: &'a Pipeline,
     instruments: &'a mut [Box<dyn Instrumentation + 'i>],
     verifier: Option<Reverifier>,
-    timing: bool,
+    recording: Recording,
     pub report: Report,
 }
 
@@ -83,13 +90,13 @@ impl<'a, 'i> Runner<'a, 'i> {
         pipeline: &'a Pipeline,
         instruments: &'a mut [Box<dyn Instrumentation + 'i>],
         verify_each: bool,
-        timing: bool,
+        recording: Recording,
     ) -> Self {
         Self {
             pipeline,
             instruments,
             verifier: verify_each.then(Reverifier::default),
-            timing,
+            recording,
             report: Report::new(pipeline),
         }
     }
@@ -173,9 +180,9 @@ impl<'a, 'i> Runner<'a, 'i> {
     /// done does not depend on the threads.
     fn functions(&mut self, module: &mut Module, functions: &[Op], steps: &[Step], index: usize) -> Result<()> {
         let mut loan = Loan::new(module.top_mut(), functions);
-        let (top, pipeline, timing) = (&*loan.top, self.pipeline, self.timing);
+        let (top, pipeline, recording) = (&*loan.top, self.pipeline, self.recording);
         let work = |job: &mut [(Op, Box<Body>)]| {
-            let mut runner = Runner::new(pipeline, &mut [], false, timing);
+            let mut runner = Runner::new(pipeline, &mut [], false, recording);
             let results = job.iter_mut().map(|(_, body)| runner.steps(&mut Place::Away(body, top), None, steps, index));
             (results.reduce(Result::and).unwrap_or(Ok(())), runner.report)
         };
@@ -244,13 +251,26 @@ impl<'a, 'i> Runner<'a, 'i> {
                 )));
             }
         };
-        let Report { passes, diagnostics, changed } = &mut self.report;
+        let Report { passes, diagnostics, remarks: all_remarks, changed } = &mut self.report;
+        let remarks = Remarks::new(self.recording.remarks);
         let (record, preserved) = (&mut passes[index], SmallVec::new());
-        let mut cx =
-            PassContext { top, anchor, regions: &regions, analyses, preserved, changed: true, record, diagnostics };
-        let start = self.timing.then(Instant::now);
+        let mut cx = PassContext {
+            top,
+            anchor,
+            regions: &regions,
+            analyses,
+            preserved,
+            changed: true,
+            record,
+            diagnostics,
+            remarks,
+        };
+        let start = self.recording.timing.then(Instant::now);
         let result = pass.run(target, &mut cx);
         cx.record.time += start.map(|start| start.elapsed()).unwrap_or_default();
+        if cx.remarks.is_on() {
+            all_remarks.extend(cx.remarks.into_vec());
+        }
         if cx.changed {
             *changed = true;
             cx.analyses.keep_only(&cx.preserved);

@@ -15,7 +15,7 @@ use super::{Opt, upstream};
 
 const SPLIT_MARKER: &str = "// -----";
 
-const SWITCHES: [(&str, &str); 16] = [
+const SWITCHES: [(&str, &str); 17] = [
     ("allow-unregistered-dialect", "Accept ops, types and attributes of unknown dialects, in generic syntax"),
     ("upstream-syntax", "Read with upstream MLIR, which knows the custom syntax of all its dialects (feature mlir)"),
     ("keep-names", "Keep the names of values and blocks"),
@@ -29,6 +29,7 @@ const SWITCHES: [(&str, &str); 16] = [
     ("mlir-print-ir-after-all", "Write the IR to standard error after each pass"),
     ("mlir-timing", "Report the time of each phase and pass"),
     ("mlir-pass-statistics", "Report what each pass counted"),
+    ("remarks", "Say why an op stayed in its loop or a multiply was not reduced"),
     ("dump-pass-pipeline", "Write the pipeline to standard error"),
     ("show-dialects", "List the dialects and exit"),
     ("list-passes", "List the passes with their options and exit"),
@@ -166,8 +167,10 @@ impl Flags {
             Some(true) => Verification::EachPass,
             Some(false) => Verification::Never,
         };
-        let manager =
-            PassManager::new(self.pipeline(cx, registry)?).with_verification(verification).with_timing(self.timing);
+        let manager = PassManager::new(self.pipeline(cx, registry)?)
+            .with_verification(verification)
+            .with_timing(self.timing)
+            .with_remarks(self.matches.get_one("remarks") == Some(&true));
         let before = self.selection(registry, "mlir-print-ir-before", "mlir-print-ir-before-all")?;
         let after = self.selection(registry, "mlir-print-ir-after", "mlir-print-ir-after-all")?;
         Ok(match (before, after) {

@@ -90,6 +90,7 @@ impl<'a> Job<'a> {
             Ok(module)
         });
         let mut diagnostics = self.manager.take_diagnostics();
+        diagnostics.extend(self.manager.take_remarks().iter().map(|remark| remark.to_diagnostic(cx)));
         let module = result.map_err(|error| diagnostics.push(error)).ok();
         match self.flags.verify_diagnostics {
             Some(_) => self.withheld.append(&mut diagnostics),
