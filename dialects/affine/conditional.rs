@@ -2,7 +2,9 @@
 
 use oxlir_ir::classes::{AnyType, Index};
 use oxlir_ir::text::{ParsedOp, Parser, Printer};
-use oxlir_ir::{AttrClass, Body, IntegerSetAttr, Op, Result, Speculatable, Speculation, TypedOp, Value, Verifier, op};
+use oxlir_ir::{
+    AttrClass, Body, Conditional, IntegerSetAttr, Op, Result, Speculatable, Speculation, TypedOp, Value, Verifier, op,
+};
 
 use super::roles::require_roles;
 use super::safety::Evaluation;
@@ -32,7 +34,7 @@ use crate::scf::{parse_branches, print_branches};
     terminator = Yield,
     builder = false,
     traits(RecursiveMemoryEffects, NoRegionArguments),
-    implements(Speculatable = BranchOnSet)
+    implements(Conditional = (), Speculatable = BranchOnSet)
 )]
 pub struct If {
     condition: Prop<IntegerSetAttr>,

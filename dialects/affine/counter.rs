@@ -1,6 +1,8 @@
 //! What the two affine loops have in common.
 
-use oxlir_ir::{AffineExpr, Body, Bound, Carried, Induction, LoopLike, Op, Speculatable, Speculation, Value};
+use oxlir_ir::{
+    AffineExpr, Body, Bound, Carried, Induction, IntegerBuilder, LoopLike, Op, Speculatable, Speculation, Value,
+};
 use smallvec::{SmallVec, smallvec};
 
 use super::safety::loop_speculation;
@@ -55,6 +57,10 @@ impl LoopLike for AffineLoop {
             unsigned: false,
         };
         counters(body, op).iter().map(induction).collect()
+    }
+
+    fn builder(&self) -> Option<&'static dyn IntegerBuilder> {
+        Some(&crate::arith::Integers)
     }
 
     fn is_sequential(&self) -> bool {

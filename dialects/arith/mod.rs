@@ -11,6 +11,7 @@ mod integer;
 use oxlir_ir::{Body, Dialect, Op, Poisonous, TypedOp};
 
 pub use self::arithmetic::Integers;
+pub(crate) use self::arithmetic::{Compares, binary_functions};
 pub use self::attributes::*;
 pub use self::cast::*;
 pub use self::compare::*;

@@ -2,8 +2,8 @@
 
 use oxlir_ir::text::{ParsedOp, Parser, Printer};
 use oxlir_ir::{
-    Attribute, Body, Builder, Context, Directive, Field, I32ArrayAttr, Op, Poisonous, Result, Type, TypeAttr, TypeKind,
-    TypedOp, Value, Verifier, ViewLike, op,
+    Attribute, Body, Builder, Context, Directive, Field, I32ArrayAttr, Op, PointerArithmetic, PointerOffset, Poisonous,
+    Result, Type, TypeAttr, TypeKind, TypedOp, Value, Verifier, ViewLike, op,
 };
 use smallvec::SmallVec;
 
@@ -33,7 +33,7 @@ const DYNAMIC_INDEX: i32 = i32::MIN;
     verify = verify_gep,
     builder = false,
     traits(Pure),
-    implements(Poisonous = PoisonByFlags, ViewLike = WithinBase)
+    implements(PointerArithmetic = WithinBase, Poisonous = PoisonByFlags, ViewLike = WithinBase)
 )]
 pub struct Gep {
     base: Operand<PointerLanes>,
@@ -67,15 +67,6 @@ impl From<Value> for GepIndex {
     fn from(index: Value) -> Self {
         Self::Dynamic(index)
     }
-}
-
-/// What a [`Gep`] adds to its base, in bytes: `constant`, and each dynamic index times its stride.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct GepOffset {
-    /// What the constant indices add up to.
-    pub constant: i64,
-    /// Each dynamic index and its stride, in order. An index is first sign-extended or truncated to 64 bits.
-    pub strides: SmallVec<[(Value, i64); 2]>,
 }
 
 /// Builds [`llvm.getelementptr`](Gep), with a result of the type of `base`.
@@ -113,8 +104,9 @@ impl Gep {
     /// The distance from the base to the result, by [`Layout`].
     ///
     /// `None` if the op works on vectors or on 32-bit pointers, a type has no layout, or a number does not fit.
-    pub fn offset(self, body: &Body) -> Option<GepOffset> {
-        let mut offset = GepOffset::default();
+    pub fn offset(self, body: &Body) -> Option<PointerOffset> {
+        let in_bounds = self.no_wrap(body).contains(NoWrap::INBOUNDS);
+        let mut offset = PointerOffset { base: self.base(body), constant: 0, strides: SmallVec::new(), in_bounds };
         for (index, stride) in self.steps(body)? {
             match index {
                 GepIndex::Constant(index) => {
@@ -192,6 +184,21 @@ fn verify_gep(op: Gep, v: &Verifier<'_>) -> Result<()> {
 }
 
 struct WithinBase;
+
+impl PointerArithmetic for WithinBase {
+    fn describe(&self, body: &Body, op: Op) -> Option<PointerOffset> {
+        Gep::from_op_unchecked(op).offset(body)
+    }
+
+    fn advance(&self, b: &Builder<'_>, base: Value, bytes: Value) -> Value {
+        gep(b, NoWrap::NONE, Type::I8, base, [bytes])
+    }
+
+    fn advance_scaled(&self, b: &Builder<'_>, base: Value, count: Value, stride: i64) -> Option<Value> {
+        let unit = ArrayType::new(b.cx(), u32::try_from(stride).ok()?.into(), Type::I8);
+        Some(gep(b, NoWrap::NONE, unit, base, [count]))
+    }
+}
 
 impl ViewLike for WithinBase {
     fn source(&self, body: &Body, op: Op, _: Value) -> Option<Value> {

@@ -2,7 +2,9 @@
 
 use oxlir_ir::classes::{AnyType, I1, Index};
 use oxlir_ir::text::{ParsedOp, Parser, Printer, RegionStyle};
-use oxlir_ir::{Attribute, Body, I64ArrayAttr, Op, Result, Speculatable, Speculation, TypedOp, Verifier, op};
+use oxlir_ir::{
+    Attribute, Body, Conditional, I64ArrayAttr, Op, Result, Speculatable, Speculation, TypedOp, Value, Verifier, op,
+};
 
 use super::{Yield, entry_arguments, print_body, print_result_list, verify_yields};
 
@@ -28,7 +30,7 @@ use super::{Yield, entry_arguments, print_body, print_result_list, verify_yields
     terminator = Yield,
     builder = false,
     traits(RecursiveMemoryEffects, NoRegionArguments),
-    implements(Speculatable = BranchOnOperands)
+    implements(Conditional = BranchOnOperands, Speculatable = BranchOnOperands)
 )]
 pub struct If {
     condition: Operand<I1>,
@@ -39,6 +41,12 @@ pub struct If {
 
 /// The [`Speculatable`] model of an op that picks a region by its operands, which is undefined if one is poison.
 pub struct BranchOnOperands;
+
+impl Conditional for BranchOnOperands {
+    fn condition(&self, body: &Body, op: Op) -> Option<Value> {
+        body.operands(op).first().copied()
+    }
+}
 
 impl Speculatable for BranchOnOperands {
     fn speculation(&self, body: &Body, op: Op) -> Speculation {
@@ -109,7 +117,8 @@ fn verify_if(op: If, v: &Verifier<'_>) -> Result<()> {
     verify = verify_switch,
     verify_regions = verify_yields,
     terminator = Yield,
-    traits(RecursiveMemoryEffects, NoRegionArguments)
+    traits(RecursiveMemoryEffects, NoRegionArguments),
+    implements(Conditional = ())
 )]
 pub struct IndexSwitch {
     selector: Operand<Index>,

@@ -3,8 +3,8 @@
 use oxlir_ir::classes::{AnyInt, AnyType};
 use oxlir_ir::text::{ParsedOp, Parser, Printer};
 use oxlir_ir::{
-    Body, Bound, Carried, Induction, LoopLike, Op, Region, Result, Speculatable, Speculation, Type, TypedOp, Value,
-    Verifier, op,
+    Attribute, Body, Bound, Bounds, Carried, Induction, IntegerBuilder, LoopLike, Op, Region, Result, Speculatable,
+    Speculation, Type, TypedOp, Value, Verifier, op,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -66,7 +66,7 @@ impl For {
 
 fn parse_for<'a>(p: &mut Parser<'a>, op: &mut ParsedOp<'a>) -> Result<()> {
     if p.eat_keyword("unsigned") {
-        op.set(For::UNSIGNED, oxlir_ir::Attribute::UNIT);
+        op.set(For::UNSIGNED, Attribute::UNIT);
     }
     let mut arguments = vec![p.argument(Type::INDEX)?];
     p.expect(b'=')?;
@@ -158,6 +158,20 @@ impl LoopLike for ForLoop {
         let op = For::from_op_unchecked(op);
         let [lower, upper, step] = [op.lower(body), op.upper(body), op.step(body)].map(Bound::Value);
         smallvec![Induction { variable: op.variable(body), lower, upper, step, unsigned: op.unsigned(body) }]
+    }
+
+    fn builder(&self) -> Option<&'static dyn IntegerBuilder> {
+        Some(&crate::arith::Integers)
+    }
+
+    fn can_set_induction(&self, _: &Body, _: Op) -> bool {
+        true
+    }
+
+    fn set_induction(&self, body: &mut Body, op: Op, Bounds { lower, upper, step, unsigned }: Bounds) {
+        [lower, upper, step].into_iter().enumerate().for_each(|(index, bound)| body.set_operand(op, index, bound));
+        For::from_op_unchecked(op).set_unsigned(body, unsigned);
+        body.set_type(For::from_op_unchecked(op).variable(body), body.ty(lower));
     }
 
     fn carried(&self, body: &Body, op: Op) -> SmallVec<[Carried; 4]> {

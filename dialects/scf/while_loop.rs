@@ -2,7 +2,7 @@
 
 use oxlir_ir::classes::{AnyType, I1};
 use oxlir_ir::text::{ParsedOp, Parser, Printer, RegionStyle};
-use oxlir_ir::{Body, Carried, LoopLike, Op, Result, TypedOp, Value, Verifier, op};
+use oxlir_ir::{Body, Carried, IntegerBuilder, LoopLike, LoopTest, Op, Result, TypedOp, Value, Verifier, op};
 use smallvec::SmallVec;
 
 use super::{Yield, entry_arguments, entry_terminator, yielded};
@@ -120,6 +120,15 @@ fn verify_while(op: While, v: &Verifier<'_>) -> Result<()> {
 struct WhileLoop;
 
 impl LoopLike for WhileLoop {
+    fn test<'a>(&self, body: &'a Body, op: Op) -> Option<LoopTest<'a>> {
+        let test = body.cast::<Condition>(entry_terminator(body, While::from_op_unchecked(op).before(body))?)?;
+        Some(LoopTest { condition: test.condition(body), forwarded: test.values(body) })
+    }
+
+    fn builder(&self) -> Option<&'static dyn IntegerBuilder> {
+        Some(&crate::arith::Integers)
+    }
+
     /// The arguments of `before`. They reach `after` and the results only if the condition passes them on.
     fn carried(&self, body: &Body, op: Op) -> SmallVec<[Carried; 4]> {
         let op = While::from_op_unchecked(op);

@@ -20,6 +20,80 @@ pub enum IntegerFunction {
     SignedCast,
     /// One operand as the result's type: truncated, or widened with zeros.
     UnsignedCast,
+    /// The first operand shifted right, copying its sign bit. An amount that is not below the width gives poison.
+    ShiftRightSigned,
+    /// The first operand shifted right, filling with zeros. An amount that is not below the width gives poison.
+    ShiftRightUnsigned,
+    /// The signed quotient, rounded towards zero. Dividing by zero, or the least number by -1, is undefined.
+    DivSigned,
+    /// The unsigned quotient, rounded down. Dividing by zero is undefined.
+    DivUnsigned,
+    /// What [`DivSigned`](Self::DivSigned) leaves over. It is undefined where that is.
+    RemSigned,
+    /// What [`DivUnsigned`](Self::DivUnsigned) leaves over. It is undefined where that is.
+    RemUnsigned,
+    /// The bits that both operands have.
+    And,
+    /// The bits that either operand has.
+    Or,
+    /// The bits that just one operand has.
+    Xor,
+    /// The lesser of two signed operands.
+    MinSigned,
+    /// The greater of two signed operands.
+    MaxSigned,
+    /// The lesser of two unsigned operands.
+    MinUnsigned,
+    /// The greater of two unsigned operands.
+    MaxUnsigned,
+    /// Whether the first operand compares so with the second, as an `i1`.
+    Compare(Comparison),
+    /// The second operand if the first, an `i1`, is true, and otherwise the third. Those two may have any type.
+    Select,
+}
+
+/// How two integers are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    /// Equal.
+    Eq,
+    /// Not equal.
+    Ne,
+    /// Less, as signed numbers.
+    Slt,
+    /// Less or equal, as signed numbers.
+    Sle,
+    /// Greater, as signed numbers.
+    Sgt,
+    /// Greater or equal, as signed numbers.
+    Sge,
+    /// Less, as unsigned numbers.
+    Ult,
+    /// Less or equal, as unsigned numbers.
+    Ule,
+    /// Greater, as unsigned numbers.
+    Ugt,
+    /// Greater or equal, as unsigned numbers.
+    Uge,
+}
+
+impl Comparison {
+    /// The comparison that holds exactly when this one does not.
+    pub fn negated(self) -> Self {
+        use Comparison::*;
+        [Ne, Eq, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult][self as usize]
+    }
+
+    /// The comparison that gives the same answer with its operands exchanged.
+    pub fn swapped(self) -> Self {
+        use Comparison::*;
+        [Eq, Ne, Sgt, Sge, Slt, Sle, Ugt, Uge, Ult, Ule][self as usize]
+    }
+
+    /// Whether it orders its operands as signed numbers.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Slt | Self::Sle | Self::Sgt | Self::Sge)
+    }
 }
 
 /// An op's promises that its result does not wrap. A broken one gives poison.
@@ -36,7 +110,7 @@ pub struct NoWrap {
 pub struct IntegerOp {
     /// The function.
     pub function: IntegerFunction,
-    /// Its arguments. Except in a cast they have the result's type.
+    /// Its arguments. Except in a cast, a comparison or a selection, they have the result's type.
     pub operands: SmallVec<[Value; 2]>,
     /// What the op promises.
     pub no_wrap: NoWrap,
@@ -49,8 +123,8 @@ impl IntegerOp {
     }
 }
 
-/// An op without effects that computes an [`IntegerFunction`]. Constants need no model: they have
-/// [`Traits::CONSTANT`](crate::Traits::CONSTANT).
+/// An op without effects that computes an [`IntegerFunction`], or poison. The op may work on vectors: check the type.
+/// Constants need no model: they have [`Traits::CONSTANT`](crate::Traits::CONSTANT).
 pub trait IntegerArithmetic: Sync {
     /// What this instance computes, if it can be said.
     fn describe(&self, body: &Body, op: Op) -> Option<IntegerOp>;
@@ -72,7 +146,8 @@ impl IntegerArithmetic for Computes {
     }
 }
 
-/// Creates one dialect's scalar integer ops. They must wrap, promise nothing, and be safe to run anywhere.
+/// Creates one dialect's scalar integer ops. They must wrap and promise nothing, and all but divisions must be safe to
+/// run anywhere.
 pub trait IntegerBuilder: Sync {
     /// Whether it can make constants, sums and products of `ty`, which is `index` or a signless integer type.
     fn supports(&self, cx: &Context, ty: Type) -> bool;
@@ -104,6 +179,17 @@ pub trait IntegerBuilder: Sync {
     /// `value` as `to`: truncated, or widened by its sign if `signed` and with zeros if not.
     fn cast(&self, _b: &Builder<'_>, _value: Value, _to: Type, _signed: bool) -> Value {
         panic!("an `IntegerBuilder` whose `can_cast` says yes must implement `cast`")
+    }
+
+    /// Whether [`IntegerBuilder::apply`] makes `function` of operands of type `ty`. It is asked only about functions
+    /// that have no method of their own here.
+    fn can_apply(&self, _cx: &Context, _function: IntegerFunction, _ty: Type) -> bool {
+        false
+    }
+
+    /// `function` of `operands`.
+    fn apply(&self, _b: &Builder<'_>, _function: IntegerFunction, _operands: &[Value]) -> Value {
+        panic!("an `IntegerBuilder` whose `can_apply` says yes must implement `apply`")
     }
 }
 

@@ -1,4 +1,4 @@
-//! Control flow between blocks.
+//! Control flow between blocks, and into regions.
 
 use crate::{Body, Op, Result, Value};
 
@@ -12,3 +12,14 @@ pub trait Branch: Sync {
         Ok(())
     }
 }
+
+/// An op that runs at most one of its regions, once. Its results are the operands of the terminator that leaves it.
+pub trait Conditional: Sync {
+    /// The `i1` that runs the first region when true and the second, which may be empty, when false.
+    fn condition(&self, _body: &Body, _op: Op) -> Option<Value> {
+        None
+    }
+}
+
+/// The model of a [`Conditional`] that does not say how it chooses.
+impl Conditional for () {}

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Body, Op, Region, Value};
+use crate::{Body, IntegerBuilder, Op, Region, Value};
 
 /// A bound or step of an induction variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,28 @@ pub struct Induction {
     pub unsigned: bool,
 }
 
+/// New bounds for an [`Induction`]: values of one type, from outside the loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bounds {
+    /// Its first value.
+    pub lower: Value,
+    /// The first value that it does not take.
+    pub upper: Value,
+    /// What each trip adds.
+    pub step: Value,
+    /// Whether the comparison with `upper` is unsigned.
+    pub unsigned: bool,
+}
+
+/// The test that ends the first region of a loop without a counter. That region runs once more than the others.
+#[derive(Clone, Copy, Debug)]
+pub struct LoopTest<'a> {
+    /// An `i1`. The loop goes on while it is true.
+    pub condition: Value,
+    /// What becomes the arguments of the second region if the loop goes on, and its results if not.
+    pub forwarded: &'a [Value],
+}
+
 /// A value that one trip hands to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Carried {
@@ -64,6 +86,26 @@ pub trait LoopLike: Sync {
     /// Its counters: none for a `while` loop, several for a loop over a grid.
     fn inductions(&self, _body: &Body, _op: Op) -> SmallVec<[Induction; 1]> {
         SmallVec::new()
+    }
+
+    /// The test that decides whether it goes on, if it has no counter and there is no other way out.
+    fn test<'a>(&self, _body: &'a Body, _op: Op) -> Option<LoopTest<'a>> {
+        None
+    }
+
+    /// Creates the integer ops that go with this loop, such as those that compute its bounds.
+    fn builder(&self) -> Option<&'static dyn IntegerBuilder> {
+        None
+    }
+
+    /// Whether [`LoopLike::set_induction`] takes any bounds, of any integer type.
+    fn can_set_induction(&self, _body: &Body, _op: Op) -> bool {
+        false
+    }
+
+    /// Gives its only counter new bounds, in place, and their type.
+    fn set_induction(&self, _body: &mut Body, _op: Op, _bounds: Bounds) {
+        panic!("a `LoopLike` whose `can_set_induction` says yes must implement `set_induction`")
     }
 
     /// Whether trips run one after another, so that values can be carried.

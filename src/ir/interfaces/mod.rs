@@ -9,15 +9,19 @@ mod control;
 mod effects;
 mod loops;
 mod memory;
+mod pointers;
 mod poison;
 
 use std::any::{Any, TypeId};
 
-pub use self::arithmetic::{Computes, IntegerArithmetic, IntegerBuilder, IntegerFunction, IntegerOp, NoWrap};
-pub use self::control::Branch;
+pub use self::arithmetic::{
+    Comparison, Computes, IntegerArithmetic, IntegerBuilder, IntegerFunction, IntegerOp, NoWrap,
+};
+pub use self::control::{Branch, Conditional};
 pub use self::effects::{Effect, EffectKind, MemoryEffects, Speculatable, Speculation};
-pub use self::loops::{Bound, Carried, Induction, LoopLike};
+pub use self::loops::{Bound, Bounds, Carried, Induction, LoopLike, LoopTest};
 pub use self::memory::{Access, Addressing, ViewLike};
+pub use self::pointers::{PointerArithmetic, PointerOffset};
 pub use self::poison::Poisonous;
 use crate::{Attribute, Body, Op, Traits, Value};
 
