@@ -2,6 +2,9 @@
 //!
 //! Each op is a typed view such as [`arith::AddI`], with a builder function named after it such as [`arith::addi`].
 
+// The name that the declaration macros expand to.
+extern crate oxlir_ir as oxlir;
+
 pub mod affine;
 pub mod arith;
 pub mod cf;

@@ -1,6 +1,7 @@
 //! Storage, text, verifier, rewriter, pass manager and interpreter of oxlir.
 
-extern crate self as oxlir_ir;
+// The name that the declaration macros expand to.
+extern crate self as oxlir;
 
 mod affine;
 mod attributes;
@@ -21,6 +22,7 @@ pub mod pass;
 mod registry;
 pub mod rewrite;
 mod source;
+mod stack;
 pub mod suggest;
 mod symbols;
 pub mod text;
@@ -40,7 +42,9 @@ pub use module::Module;
 pub use ops::*;
 pub use oxlir_macros::*;
 pub use registry::{Dialect, Registry};
+pub use smallvec::{SmallVec, smallvec};
 pub use source::{Source, SourceId};
+pub use stack::with_stack;
 pub use symbols::SymbolTable;
 pub use types::*;
 pub use verify::{Verifier, compatible_shapes, verify};

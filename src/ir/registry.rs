@@ -7,7 +7,42 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{Implementation, OpDef, ParamDef, builtin};
 
-/// A named set of ops, types and attributes. Declare it as a static, and complete it with [`Dialect::EMPTY`].
+/// Declares a static [`Dialect`]. Each list may be left out, but they keep this order:
+///
+/// ```text
+/// dialect!(pub TOY = "toy", ops(Add, Mul), types(Fixed), attributes(Mode));
+/// ```
+///
+/// A member whose name does not start with the dialect's is a compile error.
+#[macro_export]
+macro_rules! dialect {
+    (
+        $(#[$meta:meta])* $vis:vis $ident:ident = $name:literal
+        $(, ops($($op:ty),* $(,)?))? $(, types($($ty:ty),* $(,)?))? $(, attributes($($attr:ty),* $(,)?))? $(,)?
+    ) => {
+        #[doc = concat!("The `", $name, "` dialect.")]
+        $(#[$meta])*
+        $vis static $ident: $crate::Dialect = {
+            let dialect = $crate::Dialect {
+                name: $name,
+                ops: &[$($(<$op as $crate::TypedOp>::DEF),*)?],
+                types: &[$($(<$ty>::DEF),*)?],
+                attributes: &[$($(<$attr>::ATTR),*)?],
+                ..$crate::Dialect::EMPTY
+            };
+            $($($crate::dialect!(@check dialect, $name, $op, <$op as $crate::TypedOp>::DEF);)*)?
+            $($($crate::dialect!(@check dialect, $name, $ty, <$ty>::DEF);)*)?
+            $($($crate::dialect!(@check dialect, $name, $attr, <$attr>::ATTR);)*)?
+            dialect
+        };
+    };
+    (@check $dialect:ident, $name:literal, $member:ty, $def:expr) => {
+        assert!($dialect.owns($def.name), concat!("the name of `", stringify!($member), "` must start with `", $name, ".`"))
+    };
+}
+
+/// A named set of ops, types and attributes. Declare it with [`dialect!`](crate::dialect), or as a static that
+/// [`Dialect::EMPTY`] completes.
 pub struct Dialect {
     /// What stands before the dot in its names.
     pub name: &'static str,
@@ -26,6 +61,18 @@ pub struct Dialect {
 impl Dialect {
     /// A dialect with nothing in it.
     pub const EMPTY: Self = Self { name: "", ops: &[], types: &[], attributes: &[], open: false, extensions: &[] };
+
+    /// Whether `name` is this dialect's name, a dot, and more.
+    pub const fn owns(&self, name: &str) -> bool {
+        let (mut own, mut name) = (self.name.as_bytes(), name.as_bytes());
+        loop {
+            match (own, name) {
+                ([], rest) => return matches!(rest, [b'.', _, ..]),
+                ([a, own_rest @ ..], [b, name_rest @ ..]) if *a == *b => (own, name) = (own_rest, name_rest),
+                _ => return false,
+            }
+        }
+    }
 }
 
 /// The declarations that a [`Context`](crate::Context) works with. It always has the `builtin` dialect.

@@ -112,19 +112,19 @@ impl Declaration {
         let wrapper_items = self.options.attr.as_ref().map(|name| wrapper_items(ident, name, &int_type));
         quote! {
             const _: () = {
-                static ENUM: oxlir_ir::EnumDef = oxlir_ir::EnumDef {
+                static ENUM: oxlir::EnumDef = oxlir::EnumDef {
                     cases: &[#((#keywords, #values)),*],
                     separator: #separator,
-                    int_type: oxlir_ir::Type::#int_type,
+                    int_type: oxlir::Type::#int_type,
                     wrapper: #wrapper,
                 };
 
                 #wrapper_items
 
-                impl oxlir_ir::AttrClass for #ident {
+                impl oxlir::AttrClass for #ident {
                     type Value<'a> = Self;
 
-                    const DEF: oxlir_ir::AttrClassDef = oxlir_ir::AttrClassDef {
+                    const DEF: oxlir::AttrClassDef = oxlir::AttrClassDef {
                         description: #description,
                         accepts: |cx, attr| ENUM.accepts(cx, attr),
                         starts: |reader| ENUM.starts(reader),
@@ -133,11 +133,11 @@ impl Declaration {
                     };
 
                     #[inline]
-                    fn get(cx: &oxlir_ir::Context, attr: oxlir_ir::Attribute) -> Self {
+                    fn get(cx: &oxlir::Context, attr: oxlir::Attribute) -> Self {
                         ENUM.value(cx, attr).and_then(|bits| #decode).expect(concat!("expected ", #description))
                     }
 
-                    fn make(cx: &oxlir_ir::Context, value: Self) -> oxlir_ir::Attribute {
+                    fn make(cx: &oxlir::Context, value: Self) -> oxlir::Attribute {
                         ENUM.make(cx, #encode)
                     }
                 }
@@ -156,12 +156,12 @@ impl Declaration {
 fn wrapper_items(ident: &Ident, name: &LitStr, int_type: &TokenStream) -> TokenStream {
     let class = format_ident!("{int_type}Attr");
     quote! {
-        static WRAPPER: oxlir_ir::ParamDef = oxlir_ir::ParamDef {
+        static WRAPPER: oxlir::ParamDef = oxlir::ParamDef {
             name: #name,
             is_type: false,
-                    self_type: None,
-            params: &[<oxlir_ir::#class as oxlir_ir::AttrClass>::DEF],
-            syntax: oxlir_ir::ParamSyntax::Hooks {
+            self_type: None,
+            params: &[<oxlir::#class as oxlir::AttrClass>::DEF],
+            syntax: oxlir::ParamSyntax::Hooks {
                 parse: |reader| ENUM.parse(reader).map(|attr| Some(attr.into())),
                 print: |writer, value| ENUM.print(writer, value.unwrap_attr()),
             },
@@ -171,7 +171,7 @@ fn wrapper_items(ident: &Ident, name: &LitStr, int_type: &TokenStream) -> TokenS
         #[allow(dead_code)]
         impl #ident {
             /// The declaration of the dialect attribute, for a registry.
-            pub const ATTR: &'static oxlir_ir::ParamDef = &WRAPPER;
+            pub const ATTR: &'static oxlir::ParamDef = &WRAPPER;
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod enums;
 mod format_tokens;
+mod mistakes;
 mod op;
 mod params;
 

@@ -10,7 +10,7 @@
 //!         scf::for_(b, zero, n, one, [zero], |_, [sum]| [arith::addi(b, sum, arith::muli(b, n, n))])
 //!     })
 //! })?;
-//! let report = Pipeline::new().then(passes::licm::pass()).run(&mut module)?;
+//! let report = module.run(passes::licm::pass())?;
 //! assert_eq!(report.statistic("loop-invariant-code-motion", "hoisted"), 1);
 //! println!("{module}");
 //! # Ok::<(), Diagnostic>(())
@@ -33,23 +33,32 @@ pub fn context() -> Context {
     Context::new(dialects::registry())
 }
 
+/// Like [`context`], with dialects of your own as well.
+pub fn context_with(more: &[&'static Dialect]) -> Context {
+    Context::new(more.iter().copied().fold(dialects::registry(), Registry::with))
+}
+
 /// What building IR, declaring dialects and writing passes commonly need.
 ///
-/// It holds the name `oxlir_ir`, which the declaration macros expand to. It leaves out [`Result`], so as not to hide
-/// the standard one.
+/// The declaration macros expand to paths that start with `oxlir`. The prelude holds that name, so they also work where
+/// the dependency is renamed. It leaves out [`Result`], so as not to hide the standard one.
 pub mod prelude {
     pub use oxlir_dialects::*;
     pub use oxlir_ir;
     pub use oxlir_ir::classes::*;
+    pub use oxlir_ir::interpret::{Interpreter, Val};
     pub use oxlir_ir::pass::{OptionField, Options, Pass, PassContext, PassManager, Pipeline};
     pub use oxlir_ir::rewrite::{Greedy, Implementor, Listener, Match, Patterns, Rewriter, Rewritten};
     pub use oxlir_ir::text::{ParseOptions, PrintOptions};
     pub use oxlir_ir::{
         AnyAttr, Attribute, Block, Body, BoolAttr, Builder, Context, Diagnostic, Dialect, I64ArrayAttr, I64Attr,
-        InsertPoint, Location, LoopLike, Module, Op, OpRef, Region, Registry, StrAttr, Traits, Type, TypeAttr, TypedOp,
-        Value, Verifier, WalkOrder, dialect_attr, dialect_type, flag_set, keywords, model, op, type_classes,
+        InsertPoint, Location, LoopLike, Module, Op, OpRef, Region, Registry, SmallVec, StrAttr, Traits, Type,
+        TypeAttr, TypedAttr, TypedOp, Value, Verifier, WalkOrder, dialect, dialect_attr, dialect_type, flag_set,
+        keywords, model, op, smallvec, type_classes,
     };
 
+    #[doc(hidden)]
+    pub use crate as oxlir;
     pub use crate::passes;
 }
 

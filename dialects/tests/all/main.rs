@@ -1,5 +1,7 @@
 //! Tests of the dialects, and of the core through them. They are one binary, to link once.
 
+extern crate oxlir_ir as oxlir;
+
 mod affine;
 mod builder;
 mod cf;

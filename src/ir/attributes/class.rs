@@ -4,6 +4,11 @@ use crate::text::{Reader, Writer};
 use crate::{AffineMap, Attribute, Context, IntegerSet, Result, Type};
 
 /// A class of attributes, and the Rust value that each of them stands for.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a class of attributes",
+    label = "expected a class such as `I64Attr`, `StrAttr` or `TypeAttr`",
+    note = "`#[dialect_attr]`, `#[keywords]` and `#[flag_set]` declare more"
+)]
 pub trait AttrClass: 'static {
     /// What accessors give and builders take.
     type Value<'a>;
@@ -37,6 +42,11 @@ pub struct AttrClassDef {
 }
 
 /// A class of types.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a class of types",
+    label = "expected a class such as `AnyType`, `AnyInt` or `I32`",
+    note = "`#[dialect_type]` and `type_classes!` declare more"
+)]
 pub trait TypeClass: 'static {
     /// The check.
     const DEF: TypeClassDef;

@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Block, Body, InsertPoint, NewOp, Op, Region, Value, with_stack};
+use super::{Block, Body, InsertPoint, NewOp, Op, Region, Value};
 use crate::Traits;
+use crate::with_stack;
 
 /// What stands for each original value and block in a copy. Cloning reads it and adds all that it creates.
 #[derive(Clone, Debug, Default)]

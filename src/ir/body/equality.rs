@@ -1,6 +1,7 @@
 //! Structural equality.
 
-use super::{Body, Mapping, OpRef, Region, Value, with_stack};
+use super::{Body, Mapping, OpRef, Region, Value};
+use crate::with_stack;
 
 impl OpRef<'_> {
     /// Whether the two ops are the same but for ids, names and locations. Values from outside them must be identical.

@@ -39,12 +39,6 @@ pub const MAX_REGION_DEPTH: usize = 2000;
 /// The most ops or values that one body holds.
 const MAX_SLOTS: usize = 1 << 28;
 
-/// Runs `f`, on a fresh stack if this one is nearly full. Wrap each level of a recursion over regions in it.
-#[inline]
-pub fn with_stack<R>(f: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(1 << 20, 8 << 20, f)
-}
-
 /// Marks an erased slot, in a field that would otherwise hold an index.
 const ERASED: u32 = u32::MAX;
 /// In `OpData::extra`: the op has no regions, successors or inner body.

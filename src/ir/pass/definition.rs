@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{OptionField, OptionInfo, Options, PassContext};
+use crate::rewrite::{Greedy, Patterns};
 use crate::{Body, Module, Result, suggest};
 
 /// A named transformation with its options. Clones are cheap.
@@ -80,6 +81,17 @@ impl Pass {
         Self::new(name, false, options, move |target, cx, options| match target {
             Target::Body(body) => run(body, cx, options),
             Target::Module(_) => unreachable!("a function pass is given a body"),
+        })
+    }
+
+    /// A function pass that applies patterns [greedily](Patterns::apply_greedily), and counts its `rewrites`. Functions
+    /// run in parallel, so each gets a set of its own from `patterns`.
+    pub fn patterns(name: &'static str, patterns: impl Fn() -> Patterns<'static> + Send + Sync + 'static) -> Self {
+        Self::function(name, move |body, cx| {
+            let outcome = patterns().apply_greedily(body, cx.regions(), &mut (), Greedy::default());
+            cx.count("rewrites", outcome.rewrites);
+            cx.set_changed(outcome.changed());
+            Ok(())
         })
     }
 

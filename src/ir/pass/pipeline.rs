@@ -117,6 +117,13 @@ impl Pipeline {
 }
 
 /// The text that [`PassRegistry::parse_pipeline`](super::PassRegistry::parse_pipeline) reads.
+impl Module {
+    /// Runs one pass and verifies the result. A [`Pipeline`] runs several.
+    pub fn run(&mut self, pass: Pass) -> Result<Report> {
+        Pipeline::new().then(pass).run(self)
+    }
+}
+
 impl fmt::Display for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let spell = |step: &Step| match step {

@@ -6,6 +6,14 @@ use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Error, Expr, Ident, LitStr, Path, Result, Token, parenthesized, parse_quote};
 
+use crate::mistakes::unknown_name;
+
+#[rustfmt::skip]
+const OPTIONS: [&str; 13] = [
+    "format", "parse", "print", "custom_if", "verify", "verify_regions", "result_names", "terminator", "default_dialect",
+    "builder", "traits", "parents", "implements",
+];
+
 /// Type classes with one type, which a builder therefore does not ask for.
 const FIXED_CLASSES: [&str; 6] = ["Index", "I1", "I32", "I64", "F32", "F64"];
 
@@ -36,6 +44,8 @@ pub struct Field {
     pub class: syn::Type,
     /// A unit property, which is there or not.
     pub is_flag: bool,
+    /// A result marked `#[inferred]`: its class has one type.
+    pub is_inferred: bool,
     /// A property's name in text, or the printed name of a result.
     pub name: Option<String>,
     pub default: Option<Expr>,
@@ -94,9 +104,9 @@ fn value<T: syn::parse::Parse>(input: ParseStream<'_>) -> Result<T> {
 }
 
 fn parse_options(input: ParseStream<'_>) -> Result<(LitStr, Options)> {
-    let (name, mut options) = (input.parse()?, Options::default());
+    let (name, mut options, mut seen) = (crate::params::full_name(input.parse()?)?, Options::default(), Vec::new());
     while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
-        let key: Ident = input.parse()?;
+        let key = crate::mistakes::new_option(input, &mut seen)?;
         match key.to_string().as_str() {
             "format" => options.format = Some(value(input)?),
             "parse" => options.parse = Some(value(input)?),
@@ -111,7 +121,7 @@ fn parse_options(input: ParseStream<'_>) -> Result<(LitStr, Options)> {
             "traits" => options.traits.extend(list(input, |item| item.parse::<Ident>())?),
             "parents" => options.parents.extend(list(input, |item| item.parse::<Expr>())?),
             "implements" => options.interfaces.extend(list(input, |item| Ok((item.parse()?, value(item)?)))?),
-            _ => return Err(Error::new(key.span(), format!("an op has no option `{key}`"))),
+            other => return Err(Error::new(key.span(), unknown_name("an op has no option", other, OPTIONS))),
         }
     }
     Ok((name, options))
@@ -149,7 +159,7 @@ impl Field {
             "Outputs" => (Kind::Result, Arity::Variadic, argument()?),
             "Prop" => (Kind::Property, Arity::One, argument()?),
             "OptionalProp" => (Kind::Property, Arity::Optional, argument()?),
-            "Flag" => (Kind::Property, Arity::Optional, parse_quote!(oxlir_ir::UnitAttr)),
+            "Flag" => (Kind::Property, Arity::Optional, parse_quote!(oxlir::UnitAttr)),
             "AnyRegion" => (Kind::Region, Arity::One, parse_quote!(Any)),
             "AnyRegions" => (Kind::Region, Arity::Variadic, parse_quote!(Any)),
             "SingleBlock" => (Kind::Region, Arity::One, parse_quote!(One)),
@@ -161,8 +171,20 @@ impl Field {
         };
         let ident = field.ident.clone().ok_or_else(|| Error::new_spanned(field, "an op's fields need names"))?;
         let (docs, effects, is_flag) = (Vec::new(), Vec::new(), segment.ident == "Flag");
-        let mut parsed =
-            Self { ident, docs, kind, arity, index: 0, class, is_flag, name: None, default: None, effects, rule: None };
+        let mut parsed = Self {
+            ident,
+            docs,
+            kind,
+            arity,
+            index: 0,
+            class,
+            is_flag,
+            is_inferred: false,
+            name: None,
+            default: None,
+            effects,
+            rule: None,
+        };
         field.attrs.iter().try_for_each(|attribute| parsed.apply(attribute))?;
         Ok(parsed)
     }
@@ -177,6 +199,9 @@ impl Field {
             "default" if self.kind == Kind::Property => self.default = Some(attribute.parse_args()?),
             "effects" if is_value => {
                 self.effects.extend(attribute.parse_args_with(Punctuated::<Ident, Token![,]>::parse_terminated)?)
+            }
+            "inferred" if self.kind == Kind::Result && self.arity == Arity::One => {
+                self.is_inferred = attribute.meta.require_path_only().map(|_| true)?
             }
             "same_type" if is_value => self.rule = Some((attribute.parse_args()?, None)),
             "type_from" if is_value => {
@@ -200,27 +225,26 @@ impl Field {
         self.name.clone().unwrap_or_else(|| self.label())
     }
 
-    /// The `oxlir_ir::Field` of an operand, result or property.
+    /// The `oxlir::Field` of an operand, result or property.
     pub fn reference(&self) -> TokenStream {
         let index = self.index;
         match self.kind {
-            Kind::Operand => quote!(oxlir_ir::Field::Operand(#index)),
-            Kind::Result => quote!(oxlir_ir::Field::Result(#index)),
-            _ => quote!(oxlir_ir::Field::Property(#index)),
+            Kind::Operand => quote!(oxlir::Field::Operand(#index)),
+            Kind::Result => quote!(oxlir::Field::Result(#index)),
+            _ => quote!(oxlir::Field::Property(#index)),
         }
     }
 
     pub fn has_fixed_class(&self) -> bool {
-        last_segment(&self.class).is_some_and(|segment| FIXED_CLASSES.iter().any(|name| segment.ident == name))
+        self.is_inferred
+            || last_segment(&self.class).is_some_and(|segment| FIXED_CLASSES.iter().any(|name| segment.ident == name))
     }
 }
 
 impl Declaration {
     pub fn parse(arguments: TokenStream, item: syn::ItemStruct) -> Result<Self> {
         let (name, options) = parse_options.parse2(arguments)?;
-        if !name.value().contains('.') {
-            return Err(Error::new(name.span(), "an op's name is `dialect.op`"));
-        }
+        crate::mistakes::check_struct(&item, &["build", "def"])?;
         let fields = item.fields.iter().map(Field::parse).collect::<Result<_>>()?;
         let mut declaration = Self { name, item, options, fields, rules: Vec::new(), slots: Vec::new() };
         declaration.number_fields()?;
@@ -248,6 +272,11 @@ impl Declaration {
 
     pub fn position(&self, label: &str) -> Option<usize> {
         self.fields.iter().position(|field| field.label() == label)
+    }
+
+    /// The message for a name that is no field's.
+    pub fn no_field(&self, label: &str) -> String {
+        unknown_name("the op has no field", label, self.fields.iter().map(Field::label))
     }
 
     pub fn segment_slot(&self) -> Option<usize> {
@@ -285,10 +314,11 @@ impl Declaration {
     fn collect_rules(&mut self) -> Result<()> {
         for (target, field) in self.fields.iter().enumerate() {
             let Some((source, derive)) = &field.rule else { continue };
-            let typed = |&position: &usize| !matches!(self.fields[position].kind, Kind::Region | Kind::Successor);
-            let position = self.position(&syn::ext::IdentExt::unraw(source).to_string()).filter(typed);
-            let source =
-                position.ok_or_else(|| Error::new(source.span(), "no operand, result or property has this name"))?;
+            let (label, span) = (syn::ext::IdentExt::unraw(source).to_string(), source.span());
+            let source = self.position(&label).ok_or_else(|| Error::new(span, self.no_field(&label)))?;
+            if source == target || matches!(self.fields[source].kind, Kind::Region | Kind::Successor) {
+                return Err(Error::new(span, "a type comes from another operand, result or property"));
+            }
             self.rules.push(Rule { target, source, derive: derive.clone() });
         }
         if self.has_trait("SameType") {

@@ -63,7 +63,7 @@ pub fn compile(declaration: &Declaration, text: &LitStr) -> Result<TokenStream> 
     let (inference, checks) = compiler.plan_inference();
     Ok(quote!({
         #(#checks)*
-        oxlir_ir::Format { elements: &[#(#elements),*], inference: &[#(#inference),*], shown: #shown }
+        oxlir::Format { elements: &[#(#elements),*], inference: &[#(#inference),*], shown: #shown }
     }))
 }
 
@@ -83,7 +83,7 @@ impl<'a> Compiler<'a> {
     fn field(&self, label: &str) -> Result<(usize, &'a Field)> {
         match self.declaration.position(label) {
             Some(position) => Ok((position, &self.declaration.fields[position])),
-            None => self.fail(format!("the op has no field `{label}`")),
+            None => self.fail(self.declaration.no_field(label)),
         }
     }
 
@@ -121,20 +121,20 @@ impl<'a> Compiler<'a> {
             Token::Word(word) if word == "attr-dict" || word == "attr-dict-with-keyword" => {
                 let keyword = word != "attr-dict";
                 (self.has_attr_dict, self.after_punctuation) = (true, false);
-                out.push(quote!(oxlir_ir::Element::Attributes { keyword: #keyword }));
+                out.push(quote!(oxlir::Element::Attributes { keyword: #keyword }));
                 return Ok(None);
             }
             Token::Variable(label) => {
                 let field = self.show(&label)?;
                 let (index, reference) = (field.index, field.reference());
                 let anchor = (field.arity != Arity::One || field.default.is_some())
-                    .then(|| quote!(oxlir_ir::Anchor::Field(#reference)));
+                    .then(|| quote!(oxlir::Anchor::Field(#reference)));
                 match field.kind {
                     Kind::Property if field.is_flag => {
-                        out.push(quote!(oxlir_ir::Element::Flag(#index)));
+                        out.push(quote!(oxlir::Element::Flag(#index)));
                         return Ok(anchor);
                     }
-                    Kind::Region => (quote!(Region(#index)), Some(quote!(oxlir_ir::Anchor::Region(#index)))),
+                    Kind::Region => (quote!(Region(#index)), Some(quote!(oxlir::Anchor::Region(#index)))),
                     Kind::Successor => (quote!(Successor(#index)), None),
                     _ => (quote!(Field(#reference)), anchor),
                 }
@@ -145,16 +145,16 @@ impl<'a> Compiler<'a> {
             }
         };
         if self.wants_space || !self.after_punctuation {
-            out.push(quote!(oxlir_ir::Element::Space(" ")));
+            out.push(quote!(oxlir::Element::Space(" ")));
         }
         (self.wants_space, self.after_punctuation) = (true, false);
-        out.push(quote!(oxlir_ir::Element::#element));
+        out.push(quote!(oxlir::Element::#element));
         Ok(anchor)
     }
 
     fn literal(&mut self, text: &str, out: &mut Vec<TokenStream>) -> Result<()> {
         if text.is_empty() || text == " " {
-            out.extend((text == " ").then(|| quote!(oxlir_ir::Element::Space(" "))));
+            out.extend((text == " ").then(|| quote!(oxlir::Element::Space(" "))));
             (self.wants_space, self.after_punctuation) = (false, text.is_empty());
             return Ok(());
         }
@@ -165,13 +165,13 @@ impl<'a> Compiler<'a> {
         }
         let clings = if self.after_punctuation { ">)}]," } else { "<>(){}[]," };
         if self.wants_space && (text.len() > 1 || !clings.contains(text)) {
-            out.push(quote!(oxlir_ir::Element::Space(" ")));
+            out.push(quote!(oxlir::Element::Space(" ")));
         }
         (self.wants_space, self.after_punctuation) = (text.len() > 1 || !"<({[".contains(text), !is_keyword);
         out.push(if is_keyword {
-            quote!(oxlir_ir::Element::Keyword(#text))
+            quote!(oxlir::Element::Keyword(#text))
         } else {
-            quote!(oxlir_ir::Element::Punctuation(#text))
+            quote!(oxlir::Element::Punctuation(#text))
         });
         Ok(())
     }
@@ -192,7 +192,7 @@ impl<'a> Compiler<'a> {
         self.expect('?')?;
         let Some(anchor) = anchor else { return self.fail("an optional group needs an anchor, marked `^`") };
         out.push(
-            quote!(oxlir_ir::Element::Optional { anchor: #anchor, present: &[#(#present),*], absent: &[#(#absent),*] }),
+            quote!(oxlir::Element::Optional { anchor: #anchor, present: &[#(#present),*], absent: &[#(#absent),*] }),
         );
         Ok(())
     }
@@ -205,11 +205,11 @@ impl<'a> Compiler<'a> {
 
     /// The element of a directive, and its anchor.
     fn directive(&mut self, word: &str) -> Result<(TokenStream, Option<TokenStream>)> {
-        let anchored = |element, field: &TokenStream| (element, Some(quote!(oxlir_ir::Anchor::Field(#field))));
+        let anchored = |element, field: &TokenStream| (element, Some(quote!(oxlir::Anchor::Field(#field))));
         match word {
             "operands" => {
                 mark(&mut self.shown, self.declaration, Kind::Operand);
-                Ok(anchored(quote!(Field(oxlir_ir::Field::Operands)), &quote!(oxlir_ir::Field::Operands)))
+                Ok(anchored(quote!(Field(oxlir::Field::Operands)), &quote!(oxlir::Field::Operands)))
             }
             "type" => self.parenthesized(Self::typed_field).map(|field| anchored(quote!(Types(#field)), &field)),
             "functional-type" => self.parenthesized(|this| {
@@ -234,7 +234,7 @@ impl<'a> Compiler<'a> {
                 let name: syn::Ident = LitStr::new(&name, self.text.span()).parse()?;
                 self.expect('>')?;
                 let fields = self.parenthesized(Self::custom_arguments)?;
-                let anchor = fields.first().map(|first| quote!(oxlir_ir::Anchor::Field(#first)));
+                let anchor = fields.first().map(|first| quote!(oxlir::Anchor::Field(#first)));
                 Ok((quote!(Custom(#name, &[#(#fields),*])), anchor))
             }
             _ => self.fail(format!("`{word}` is no directive; a keyword goes in backticks")),
@@ -251,7 +251,7 @@ impl<'a> Compiler<'a> {
                     (Kind::Result, quote!(Results))
                 };
                 mark(&mut self.typed, self.declaration, kind);
-                Ok(quote!(oxlir_ir::Field::#field))
+                Ok(quote!(oxlir::Field::#field))
             }
             Some(Token::Variable(label)) if matches!(self.field(&label)?.1.kind, Kind::Operand | Kind::Result) => {
                 let (position, field) = self.field(&label)?;
@@ -303,8 +303,9 @@ impl<'a> Compiler<'a> {
             .zip(known)
             .filter(|(field, known)| !known && matches!(field.kind, Kind::Operand | Kind::Result));
         let check = |(field, _): (&Field, bool)| {
-            let (class, message) = (&field.class, format!("the format does not tell the type of `{}`", field.label()));
-            quote!(const { assert!(<#class as oxlir_ir::TypeClass>::DEF.only.is_some(), #message) };)
+            let label = field.label();
+            let message = format!("the format does not tell the type of `{label}`; add `type(${label})` to it");
+            descriptor::require_one_type(field, &message)
         };
         (plan, unknown.map(check).collect())
     }

@@ -12,6 +12,6 @@ use self::declaration::Declaration;
 
 pub fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let declaration = Declaration::parse(arguments, syn::parse2(item)?)?;
-    let (view, descriptor) = (view::expand(&declaration), descriptor::expand(&declaration)?);
+    let (view, descriptor) = (view::expand(&declaration), descriptor::expand(&declaration));
     Ok(quote!(#view #descriptor))
 }

@@ -1,6 +1,6 @@
 //! Emitting the typed view: accessors, setters and builders.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::Ident;
 
@@ -13,9 +13,9 @@ pub fn expand(declaration: &Declaration) -> TokenStream {
     quote! {
         #(#attrs)*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #vis struct #ident(oxlir_ir::Op);
+        #vis struct #ident(oxlir::Op);
 
-        impl From<#ident> for oxlir_ir::Op {
+        impl From<#ident> for oxlir::Op {
             #[inline]
             fn from(view: #ident) -> Self {
                 view.0
@@ -39,14 +39,14 @@ fn members(declaration: &Declaration, field: &Field) -> TokenStream {
     let constant = (!matches!(field.kind, Kind::Region | Kind::Successor)).then(|| {
         let (name, reference) = (format_ident!("{}", label.to_uppercase()), field.reference());
         let doc = format!("Names the field `{label}` to parsers, printers and editors.");
-        quote!(#[doc = #doc] pub const #name: oxlir_ir::Field = #reference;)
+        quote!(#[doc = #doc] pub const #name: oxlir::Field = #reference;)
     });
     let setters = (field.kind == Kind::Property).then(|| setters(field));
     quote! {
         #constant
         #docs
         #[inline]
-        pub fn #ident(self, body: &oxlir_ir::Body) -> #output { #read }
+        pub fn #ident(self, body: &oxlir::Body) -> #output { #read }
         #setters
     }
 }
@@ -62,19 +62,16 @@ fn accessor(declaration: &Declaration, field: &Field) -> (TokenStream, TokenStre
     let from = |all: TokenStream| quote!((&#all[#index..]));
     let fixed_place = || declaration.place(field) == "Fixed";
     match field.kind {
-        Kind::Operand if fixed_place() => (quote!(oxlir_ir::Value), quote!(body.operands(self.0)[#index])),
-        Kind::Result if fixed_place() => (quote!(oxlir_ir::Value), quote!(body.results(self.0)[#index])),
-        Kind::Operand => pick(quote!(oxlir_ir::Value), quote!(body.operand_group(self.0, #index))),
-        Kind::Result => pick(quote!(oxlir_ir::Value), quote!(body.result_group(self.0, #index))),
-        Kind::Successor => pick(quote!(oxlir_ir::Block), from(quote!(body.successors(self.0)))),
+        Kind::Operand if fixed_place() => (quote!(oxlir::Value), quote!(body.operands(self.0)[#index])),
+        Kind::Result if fixed_place() => (quote!(oxlir::Value), quote!(body.results(self.0)[#index])),
+        Kind::Operand => pick(quote!(oxlir::Value), quote!(body.operand_group(self.0, #index))),
+        Kind::Result => pick(quote!(oxlir::Value), quote!(body.result_group(self.0, #index))),
+        Kind::Successor => pick(quote!(oxlir::Block), from(quote!(body.successors(self.0)))),
         Kind::Region if declaration.has_trait("Function") => {
-            let (item, read) = pick(quote!(oxlir_ir::Region), from(quote!(regions)));
-            (
-                quote!((&oxlir_ir::Body, #item)),
-                quote!(let (holder, regions) = body.at(self.0).regions(); (holder, #read)),
-            )
+            let (item, read) = pick(quote!(oxlir::Region), from(quote!(regions)));
+            (quote!((&oxlir::Body, #item)), quote!(let (holder, regions) = body.at(self.0).regions(); (holder, #read)))
         }
-        Kind::Region => pick(quote!(oxlir_ir::Region), from(quote!(body.regions(self.0)))),
+        Kind::Region => pick(quote!(oxlir::Region), from(quote!(body.regions(self.0)))),
         Kind::Property if field.is_flag => (quote!(bool), quote!(body.properties(self.0)[#index].is_some())),
         Kind::Property => {
             let class = class(field);
@@ -93,7 +90,7 @@ fn accessor(declaration: &Declaration, field: &Field) -> (TokenStream, TokenStre
 
 fn class(field: &Field) -> TokenStream {
     let class = &field.class;
-    quote!(<#class as oxlir_ir::AttrClass>)
+    quote!(<#class as oxlir::AttrClass>)
 }
 
 fn setters(field: &Field) -> TokenStream {
@@ -101,20 +98,20 @@ fn setters(field: &Field) -> TokenStream {
     let (set, with) = (format_ident!("set_{label}"), format_ident!("with_{label}"));
     let (set_doc, with_doc) = (format!("Sets `{label}`."), format!("Sets `{label}` on an op that is being built."));
     let (value, attr) = match field.is_flag {
-        true => (quote!(bool), quote!(value.then_some(oxlir_ir::Attribute::UNIT))),
+        true => (quote!(bool), quote!(value.then_some(oxlir::Attribute::UNIT))),
         false => (quote!(#class::Value<'_>), quote!(Some(#class::make(body.cx(), value)))),
     };
     quote! {
         #[doc = #set_doc]
         #[inline]
-        pub fn #set(self, body: &mut oxlir_ir::Body, value: #value) {
+        pub fn #set(self, body: &mut oxlir::Body, value: #value) {
             let attr = #attr;
             body.set_property(self.0, #slot, attr);
         }
 
         #[doc = #with_doc]
         #[inline]
-        pub fn #with(self, b: &oxlir_ir::Builder<'_>, value: #value) -> Self {
+        pub fn #with(self, b: &oxlir::Builder<'_>, value: #value) -> Self {
             b.edit(|body| self.#set(body, value));
             self
         }
@@ -138,6 +135,8 @@ fn builders(declaration: &Declaration) -> TokenStream {
     let (mut names, mut types) = (Vec::new(), Vec::new());
     let (mut operands, mut properties, mut results, mut successors) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut variadic_regions = quote!(0);
+    // Hygienic, so that a field may have the same name.
+    let builder = Ident::new("builder", Span::mixed_site());
     for (position, field) in declaration.fields.iter().enumerate() {
         let name = &field.ident;
         let list = |item: TokenStream| match field.arity {
@@ -151,16 +150,16 @@ fn builders(declaration: &Declaration) -> TokenStream {
             slice
         };
         match field.kind {
-            Kind::Operand => operands.push(pass(list(quote!(oxlir_ir::Value)))),
-            Kind::Successor => successors.push(pass(list(quote!(oxlir_ir::Block)))),
+            Kind::Operand => operands.push(pass(list(quote!(oxlir::Value)))),
+            Kind::Successor => successors.push(pass(list(quote!(oxlir::Block)))),
             Kind::Result if is_inferred(declaration, position) => results.push(quote!(None)),
             Kind::Result => {
-                let slice = pass(list(quote!(oxlir_ir::Type)));
+                let slice = pass(list(quote!(oxlir::Type)));
                 results.push(quote!(Some(#slice)));
             }
             Kind::Property if field.arity == Arity::One && field.default.is_none() => {
                 let (class, slot) = (class(field), field.index);
-                properties.push(pass((quote!(#class::Value<'_>), quote!((#slot, #class::make(builder.cx(), #name))))));
+                properties.push(pass((quote!(#class::Value<'_>), quote!((#slot, #class::make(#builder.cx(), #name))))));
             }
             Kind::Region if field.arity == Arity::Variadic => variadic_regions = pass((quote!(usize), quote!(#name))),
             Kind::Property | Kind::Region => {}
@@ -168,14 +167,14 @@ fn builders(declaration: &Declaration) -> TokenStream {
     }
     let syn::ItemStruct { vis, ident, .. } = &declaration.item;
     let attributes = quote!(#[track_caller] #[inline] #[allow(dead_code, clippy::too_many_arguments)]);
-    let parameters = quote!(builder: &oxlir_ir::Builder<'_>, #(#names: #types),*);
+    let parameters = quote!(#builder: &oxlir::Builder<'_>, #(#names: #types),*);
     let function = function_name(declaration).map(|function| {
         let doc = format!("Builds [`{}`]({ident}).", declaration.name.value());
-        let built = quote!(#ident::build(builder, #(#names),*));
+        let built = quote!(#ident::build(#builder, #(#names),*));
         let arities: Vec<_> = declaration.of_kind(Kind::Result).map(|field| field.arity).collect();
         let (output, code) = match arities.as_slice() {
             [Arity::One] if declaration.of_kind(Kind::Region).next().is_none() => {
-                (quote!(oxlir_ir::Value), quote!(builder.result(#built)))
+                (quote!(oxlir::Value), quote!(#builder.result(#built)))
             }
             _ => (quote!(#ident), built),
         };
@@ -186,8 +185,8 @@ fn builders(declaration: &Declaration) -> TokenStream {
             /// Builds the op, with empty regions and default properties. Result fields take their types.
             #attributes
             pub fn build(#parameters) -> Self {
-                let def = <Self as oxlir_ir::TypedOp>::DEF;
-                Self(builder.declared(def, &[#(#operands),*], &[#(#properties),*], &[#(#results),*], &[#(#successors),*], #variadic_regions))
+                let def = <Self as oxlir::TypedOp>::DEF;
+                Self(#builder.declared(def, &[#(#operands),*], &[#(#properties),*], &[#(#results),*], &[#(#successors),*], #variadic_regions))
             }
         }
 

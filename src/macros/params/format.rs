@@ -37,7 +37,7 @@ impl Compiler<'_> {
                 if !(is_keyword || matches!(&*text, "" | " ") || PUNCTUATION.contains(&&*text)) {
                     return Err(format!("`{text}` is neither a keyword nor punctuation"));
                 }
-                Ok(quote!(oxlir_ir::ParamElement::Literal(#text)))
+                Ok(quote!(oxlir::ParamElement::Literal(#text)))
             }
             Token::Variable(name) => {
                 let index = self.index_of(&name)?;
@@ -47,7 +47,7 @@ impl Compiler<'_> {
                 if self.fields[index].optional != in_group {
                     return Err(format!("`${name}` must be an `Option` exactly if it stands in an optional group"));
                 }
-                Ok(quote!(oxlir_ir::ParamElement::Param(#index)))
+                Ok(quote!(oxlir::ParamElement::Param(#index)))
             }
             Token::Word(word) => Err(format!("unexpected `{word}`: a literal needs backquotes, and a field a `$`")),
             Token::Sign(sign) => Err(format!("unexpected `{sign}`")),
@@ -74,7 +74,7 @@ impl Compiler<'_> {
         }
         self.tokens.next();
         let anchor = anchor.ok_or("an optional group needs one field that is marked with `^`")?;
-        Ok(quote!(oxlir_ir::ParamElement::Optional { anchor: #anchor, elements: &[#(#elements),*] }))
+        Ok(quote!(oxlir::ParamElement::Optional { anchor: #anchor, elements: &[#(#elements),*] }))
     }
 }
 

@@ -8,6 +8,8 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Expr, Ident, ItemStruct, LitStr, Result, Token};
 
+use crate::mistakes;
+
 struct Options {
     name: LitStr,
     format: Option<LitStr>,
@@ -28,8 +30,9 @@ impl Parse for Options {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
         let mut options =
             Self { name: full_name(input.parse()?)?, format: None, parse: None, print: None, verify: None };
+        let mut seen = Vec::new();
         while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
-            let key: Ident = input.parse()?;
+            let key = mistakes::new_option(input, &mut seen)?;
             input.parse::<Token![=]>()?;
             match &*key.to_string() {
                 "format" => options.format = Some(input.parse()?),
@@ -68,7 +71,7 @@ impl Field {
 
     fn class(&self) -> TokenStream {
         let class = &self.class;
-        quote!(<#class as oxlir_ir::AttrClass>)
+        quote!(<#class as oxlir::AttrClass>)
     }
 
     fn value_type(&self) -> TokenStream {
@@ -94,7 +97,7 @@ impl Field {
         quote! {
             #(#[doc = #summary])*
             #(#docs)*
-            pub fn #ident(self, cx: &oxlir_ir::Context) -> #value_type {
+            pub fn #ident(self, cx: &oxlir::Context) -> #value_type {
                 let param = self.0.params_of(cx, Self::DEF).and_then(|params| params[#index]);
                 param.map(|param| #class::get(cx, param)) #required
             }
@@ -116,9 +119,9 @@ fn syntax(options: &Options, fields: &[Field], handle: &TokenStream, view: &Toke
             let text = format.as_ref().map(LitStr::value).unwrap_or_default();
             let span = format.as_ref().unwrap_or(&options.name).span();
             let elements = format::compile(&text, fields).map_err(|message| Error::new(span, message))?;
-            Ok(quote!(oxlir_ir::ParamSyntax::Format(#elements)))
+            Ok(quote!(oxlir::ParamSyntax::Format(#elements)))
         }
-        (None, Some(parse), Some(print)) => Ok(quote!(oxlir_ir::ParamSyntax::Hooks {
+        (None, Some(parse), Some(print)) => Ok(quote!(oxlir::ParamSyntax::Hooks {
             parse: |reader| (#parse)(reader).map(|value: Option<#handle>| value.map(Into::into)),
             print: |writer, value| (#print)(writer, #view),
         })),
@@ -129,8 +132,8 @@ fn syntax(options: &Options, fields: &[Field], handle: &TokenStream, view: &Toke
 fn type_class(ident: &Ident, name: &LitStr, fields: &[Field]) -> TokenStream {
     let only = if fields.is_empty() { quote!(Some(Self::new)) } else { quote!(None) };
     quote! {
-        impl oxlir_ir::TypeClass for #ident {
-            const DEF: oxlir_ir::TypeClassDef = oxlir_ir::TypeClassDef {
+        impl oxlir::TypeClass for #ident {
+            const DEF: oxlir::TypeClassDef = oxlir::TypeClassDef {
                 description: concat!("!", #name, " type"),
                 accepts: |cx, ty| Self::cast(cx, ty).is_some(),
                 only: #only,
@@ -141,10 +144,17 @@ fn type_class(ident: &Ident, name: &LitStr, fields: &[Field]) -> TokenStream {
 
 fn attr_class(ident: &Ident, name: &LitStr) -> TokenStream {
     quote! {
-        impl oxlir_ir::AttrClass for #ident {
+        impl #ident {
+            /// The declaration, under the name that an enumeration has it too.
+            #[doc(hidden)]
+            #[allow(dead_code)]
+            pub const ATTR: &'static oxlir::ParamDef = Self::DEF;
+        }
+
+        impl oxlir::AttrClass for #ident {
             type Value<'a> = Self;
 
-            const DEF: oxlir_ir::AttrClassDef = oxlir_ir::AttrClassDef {
+            const DEF: oxlir::AttrClassDef = oxlir::AttrClassDef {
                 description: concat!("#", #name, " attribute"),
                 accepts: |cx, attr| Self::cast(cx, attr).is_some(),
                 starts: |reader| matches!(reader.peek(), b'<' | b'#'),
@@ -152,11 +162,11 @@ fn attr_class(ident: &Ident, name: &LitStr) -> TokenStream {
                 print: |writer, attr| writer.short_attr(attr),
             };
 
-            fn get(_: &oxlir_ir::Context, attr: oxlir_ir::Attribute) -> Self {
+            fn get(_: &oxlir::Context, attr: oxlir::Attribute) -> Self {
                 Self(attr)
             }
 
-            fn make(_: &oxlir_ir::Context, value: Self) -> oxlir_ir::Attribute {
+            fn make(_: &oxlir::Context, value: Self) -> oxlir::Attribute {
                 value.0
             }
         }
@@ -165,13 +175,15 @@ fn attr_class(ident: &Ident, name: &LitStr) -> TokenStream {
 
 pub fn expand(arguments: TokenStream, item: TokenStream, is_type: bool) -> Result<TokenStream> {
     let options: Options = syn::parse2(arguments)?;
-    let ItemStruct { attrs, vis, ident, fields, .. } = syn::parse2(item)?;
+    let item = syn::parse2(item)?;
+    mistakes::check_struct(&item, &["new", "cast", "cx"])?;
+    let ItemStruct { attrs, vis, ident, fields, .. } = item;
     let fields = fields.iter().map(Field::new).collect::<Result<Vec<_>>>()?;
     let name = &options.name;
     let (handle, view, class) = if is_type {
-        (quote!(oxlir_ir::Type), quote!(#ident(value.unwrap_type())), type_class(&ident, name, &fields))
+        (quote!(oxlir::Type), quote!(#ident(value.unwrap_type())), type_class(&ident, name, &fields))
     } else {
-        (quote!(oxlir_ir::Attribute), quote!(#ident(value.unwrap_attr())), attr_class(&ident, name))
+        (quote!(oxlir::Attribute), quote!(#ident(value.unwrap_attr())), attr_class(&ident, name))
     };
     let syntax = syntax(&options, &fields, &handle, &view)?;
     let verify = options.verify.as_ref().map_or(quote!(None), |verify| quote!(Some(|cx, value| #verify(cx, #view))));
@@ -188,8 +200,8 @@ pub fn expand(arguments: TokenStream, item: TokenStream, is_type: bool) -> Resul
         #[allow(dead_code, clippy::new_ret_no_self, clippy::too_many_arguments)]
         impl #ident {
             /// The declaration, for a registry.
-            pub const DEF: &'static oxlir_ir::ParamDef = {
-                static DEF: oxlir_ir::ParamDef = oxlir_ir::ParamDef {
+            pub const DEF: &'static oxlir::ParamDef = {
+                static DEF: oxlir::ParamDef = oxlir::ParamDef {
                     name: #name,
                     is_type: #is_type,
                     params: &[#(#classes::DEF),*],
@@ -201,12 +213,12 @@ pub fn expand(arguments: TokenStream, item: TokenStream, is_type: bool) -> Resul
             };
 
             /// The instance with these parameters.
-            pub fn new(cx: &oxlir_ir::Context, #(#names: #value_types),*) -> #handle {
+            pub fn new(cx: &oxlir::Context, #(#names: #value_types),*) -> #handle {
                 #handle::dialect(cx, Self::DEF, &[#(#stored),*])
             }
 
             /// The typed view of `value`, if it is an instance.
-            pub fn cast(cx: &oxlir_ir::Context, value: #handle) -> Option<Self> {
+            pub fn cast(cx: &oxlir::Context, value: #handle) -> Option<Self> {
                 value.params_of(cx, Self::DEF).map(|_| Self(value))
             }
 

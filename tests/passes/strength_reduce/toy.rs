@@ -2,7 +2,6 @@
 
 use oxlir::classes::{AnyInt, AnyType};
 use oxlir::dialects::scf::{append_carried_by_results, carried_by_results};
-use oxlir::prelude::oxlir_ir;
 use oxlir::testing::expect;
 use oxlir::{
     Attribute, Body, Bound, Builder, Carried, Computes, Context, Dialect, Induction, IntegerArithmetic, IntegerBuilder,

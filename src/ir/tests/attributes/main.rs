@@ -1,5 +1,7 @@
 //! Types, attributes, affine maps and diagnostics, through their text and their API.
 
+extern crate oxlir_ir as oxlir;
+
 mod affine;
 mod builtin;
 mod declared;
