@@ -2,7 +2,11 @@
 
 pub mod analysis;
 pub mod cse;
+pub mod flatten_memref;
 pub mod licm;
+pub mod lower_affine;
+mod lowering;
+pub mod scf_to_cf;
 pub mod strength_reduce;
 
 use oxlir_ir::pass::PassRegistry;
@@ -11,7 +15,10 @@ use oxlir_ir::pass::PassRegistry;
 pub fn registry() -> PassRegistry {
     let mut registry = PassRegistry::new();
     registry.add(cse::pass());
+    registry.add(flatten_memref::pass());
     registry.add(licm::pass());
+    registry.add(lower_affine::pass());
+    registry.add(scf_to_cf::pass());
     registry.add(strength_reduce::pass());
     registry
 }

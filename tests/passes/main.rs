@@ -4,4 +4,5 @@ mod cse;
 mod differential;
 mod helper;
 mod licm;
+mod lowering;
 mod strength_reduce;
