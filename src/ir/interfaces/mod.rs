@@ -22,7 +22,7 @@ pub use self::effects::{Effect, EffectKind, MemoryEffects, Speculatable, Specula
 pub use self::loops::{Bound, Bounds, Carried, Induction, LoopLike, LoopTest};
 pub use self::memory::{Access, Addressing, ViewLike};
 pub use self::pointers::{PointerArithmetic, PointerOffset};
-pub use self::poison::Poisonous;
+pub use self::poison::{PoisonSource, Poisonous};
 use crate::{Attribute, Body, Op, Traits, Value};
 
 /// One model of one interface, with its type erased.

@@ -20,39 +20,56 @@ impl Poisonous for bool {
     }
 }
 
+/// What may make a value poison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PoisonSource {
+    /// Nothing.
+    None,
+    /// Only a poison operand of this op.
+    Operands(Op),
+    /// Anything.
+    Unknown,
+}
+
 impl Body {
-    /// Whether `value` might be poison. Constants, induction variables and a function's arguments are not: passing
+    /// What may make `value` poison. Constants, induction variables and a function's arguments never are: passing
     /// poison to a function is undefined behaviour, as returning it is.
+    pub fn poison_source(&self, value: Value) -> PoisonSource {
+        match self.owner(value) {
+            ValueOwner::Result(op, _) if self.has_trait(op, Traits::CONSTANT) => PoisonSource::None,
+            ValueOwner::Result(op, _) => {
+                let creates = self.interface::<dyn Poisonous>(op).is_none_or(|model| model.creates_poison(self, op));
+                if creates { PoisonSource::Unknown } else { PoisonSource::Operands(op) }
+            }
+            ValueOwner::Argument(block, _) => {
+                let region = self.block_region(block).filter(|&region| self.entry(region) == Some(block));
+                let counts = |op| {
+                    let model = self.interface::<dyn LoopLike>(op);
+                    model.is_some_and(|model| model.inductions(self, op).iter().any(|i| i.variable == value))
+                };
+                let sound = |op| self.has_trait(op, Traits::FUNCTION) || counts(op);
+                let is_sound = region.is_some_and(|region| self.region_owner(region).is_none_or(sound));
+                if is_sound { PoisonSource::None } else { PoisonSource::Unknown }
+            }
+        }
+    }
+
+    /// Whether `value` might be poison, by the [sources](Body::poison_source) of all that it is made from.
     pub fn may_be_poison(&self, value: Value) -> bool {
         let mut seen: SmallVec<[Value; 16]> = smallvec![value];
         let mut next = 0;
         while let Some(&value) = seen.get(next) {
             next += 1;
-            match self.owner(value) {
-                ValueOwner::Result(op, _) if self.has_trait(op, Traits::CONSTANT) => {}
-                ValueOwner::Result(op, _) => {
-                    let creates =
-                        self.interface::<dyn Poisonous>(op).is_none_or(|model| model.creates_poison(self, op));
-                    if creates || seen.len() > SEARCH_LIMIT {
-                        return true;
-                    }
+            match self.poison_source(value) {
+                PoisonSource::None => {}
+                PoisonSource::Operands(op) if seen.len() <= SEARCH_LIMIT => {
                     for operand in self.operands(op) {
                         if !seen.contains(operand) {
                             seen.push(*operand);
                         }
                     }
                 }
-                ValueOwner::Argument(block, _) => {
-                    let region = self.block_region(block).filter(|&region| self.entry(region) == Some(block));
-                    let counts = |op| {
-                        let model = self.interface::<dyn LoopLike>(op);
-                        model.is_some_and(|model| model.inductions(self, op).iter().any(|i| i.variable == value))
-                    };
-                    let sound = |op| self.has_trait(op, Traits::FUNCTION) || counts(op);
-                    if !region.is_some_and(|region| self.region_owner(region).is_none_or(sound)) {
-                        return true;
-                    }
-                }
+                _ => return true,
             }
         }
         false

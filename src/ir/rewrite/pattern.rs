@@ -100,6 +100,11 @@ impl<'a, S: Listener> Match<'a, S> {
         change(&mut self.rewriter);
         Rewritten(())
     }
+
+    /// Runs a transform that finds out as it goes whether there is anything to change, and says whether there was.
+    pub fn try_rewrite(mut self, change: impl FnOnce(&mut Rewriter<'a, S>) -> bool) -> Option<Rewritten> {
+        change(&mut self.rewriter).then_some(Rewritten(()))
+    }
 }
 
 type Untyped<'p, S> = Box<dyn FnMut(Match<'_, S>) -> Option<Rewritten> + 'p>;
