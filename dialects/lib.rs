@@ -15,6 +15,7 @@ pub mod index;
 pub mod llvm;
 pub mod math;
 pub mod memref;
+pub mod models;
 mod run;
 pub mod scf;
 pub mod test;

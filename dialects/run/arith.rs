@@ -83,7 +83,7 @@ fn bitcast(site: Site<'_>) -> Result<Evaluator> {
 }
 
 /// Poison in the value that is not chosen does no harm.
-fn select(site: Site<'_>) -> Result<Evaluator> {
+pub(super) fn select(site: Site<'_>) -> Result<Evaluator> {
     site.int(site.input)?;
     Ok(Evaluator::new(|[condition, a, b]: [Datum; 3]| {
         Ok([condition.bits().map(|c| if c != 0 { a } else { b }).into()])

@@ -12,7 +12,7 @@ pub(super) const UNSIGNED: bool = false;
 /// Whether the op promises `nsw` and `nuw`.
 fn no_wrap(site: Site<'_>) -> (bool, bool) {
     let promises = |flag| site.has::<Overflow>("overflowFlags", |flags| flags.contains(flag));
-    (promises(Overflow::NSW), promises(Overflow::NUW))
+    site.no_wrap.map_or_else(|| (promises(Overflow::NSW), promises(Overflow::NUW)), |it| (it.signed, it.unsigned))
 }
 
 fn is_exact(site: Site<'_>) -> bool {

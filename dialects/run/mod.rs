@@ -25,6 +25,7 @@ macro_rules! execute {
 pub(crate) mod affine;
 pub(crate) mod arith;
 pub(crate) mod cf;
+pub(crate) mod described;
 mod float;
 pub(crate) mod func;
 pub(crate) mod index;
@@ -38,7 +39,7 @@ pub(crate) mod ub;
 mod views;
 
 use oxlir_ir::interpret::{Compiler, Encoding, Evaluate, Evaluator, Executable, Fault, FloatType, IntType};
-use oxlir_ir::{AttrClass, Attribute, Body, Context, Op, Type, TypedOp};
+use oxlir_ir::{AttrClass, Attribute, Body, Context, NoWrap, Op, Type, TypedOp};
 
 type Result<T = ()> = std::result::Result<T, Fault>;
 
@@ -56,9 +57,17 @@ struct Site<'a> {
     input: Type,
     /// The type of the first result.
     output: Type,
+    /// What the op promises, if its properties are not what tells.
+    no_wrap: Option<NoWrap>,
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    fn new(body: &'a Body, op: Op) -> Self {
+        let output = body.ty(body.results(op)[0]);
+        let input = body.operands(op).first().map_or(output, |&first| body.ty(first));
+        Self { body, op, input, output, no_wrap: None }
+    }
+
     fn int(self, ty: Type) -> Result<IntType> {
         IntType::of(self.body.cx(), ty)
     }
@@ -87,8 +96,7 @@ struct Scalar(fn(Site<'_>) -> Result<Evaluator>);
 
 impl Evaluate for Scalar {
     fn evaluator(&self, body: &Body, op: Op) -> Result<Evaluator> {
-        let output = body.ty(body.results(op)[0]);
-        self.0(Site { body, op, input: body.operands(op).first().map_or(output, |&first| body.ty(first)), output })
+        self.0(Site::new(body, op))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::arith::AtomicKind::{self, *};
 
 /// Combines an old value of type `ty` with a new one.
 pub(super) fn combiner(body: &Body, op: Op, kind: AtomicKind, ty: Type) -> Result<Evaluator> {
-    let site = Site { body, op, input: ty, output: ty };
+    let site = Site { body, op, input: ty, output: ty, no_wrap: None };
     match kind {
         Assign => Ok(Evaluator::new(|[_, new]| Ok([new]))),
         Addi => integer::add(site),

@@ -35,7 +35,7 @@ fn for_(c: &mut Compiler<'_, '_>, op: For) -> Result {
 }
 
 /// A loop whose region takes the induction variable and then the carried values, which end up as the results of `op`.
-pub(super) fn carrying_loop(
+pub(crate) fn carrying_loop(
     c: &mut Compiler<'_, '_>,
     op: Op,
     range: Range,

@@ -9,6 +9,7 @@ mod declaration;
 mod examples;
 mod llvm;
 mod memref;
+mod models;
 mod scalars;
 mod storage;
 mod text;
