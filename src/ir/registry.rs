@@ -122,6 +122,12 @@ impl Registry {
         self.attached.get(&(std::ptr::from_ref(op).addr(), TypeId::of::<I>()))?.get()
     }
 
+    /// The names of the interfaces that an op has a model of, declared or attached, in no fixed order.
+    pub fn interface_names(&self, op: &'static OpDef) -> impl Iterator<Item = &'static str> + '_ {
+        let attached = self.attached.iter().filter(move |((address, _), _)| *address == std::ptr::from_ref(op).addr());
+        op.interfaces.iter().chain(attached.map(|(_, model)| model)).map(Implementation::name)
+    }
+
     /// The dialects, in the order that they were added.
     pub fn dialects(&self) -> impl Iterator<Item = &'static Dialect> + '_ {
         self.dialects.values().copied()

@@ -21,6 +21,8 @@ pub mod bridge;
 #[cfg(feature = "cli")]
 pub mod driver;
 #[cfg(feature = "testing")]
+pub mod reference;
+#[cfg(feature = "testing")]
 pub mod testing;
 
 pub use oxlir_dialects as dialects;
@@ -44,9 +46,9 @@ pub fn context_with(more: &[&'static Dialect]) -> Context {
 /// the dependency is renamed. It leaves out [`Result`], so as not to hide the standard one.
 pub mod prelude {
     pub use oxlir_dialects::*;
-    pub use oxlir_ir;
+
     pub use oxlir_ir::classes::*;
-    pub use oxlir_ir::interpret::{Interpreter, Val};
+    pub use oxlir_ir::interpret::{Evaluate, Executable, Interpreter, Val};
     pub use oxlir_ir::pass::{OptionField, Options, Pass, PassContext, PassManager, Pipeline};
     pub use oxlir_ir::rewrite::{Greedy, Implementor, Listener, Match, Patterns, Rewriter, Rewritten};
     pub use oxlir_ir::text::{ParseOptions, PrintOptions};
@@ -63,10 +65,11 @@ pub mod prelude {
 }
 
 /// Runs the examples in the manual.
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "cli", feature = "testing"))]
 mod manual {
     macro_rules! pages {
-        ($($name:ident: $path:literal,)*) => {$(
+        ($($(#[$only:meta])? $name:ident: $path:literal,)*) => {$(
+            $(#[$only])?
             #[doc = include_str!(concat!("../../", $path))]
             mod $name {}
         )*};
@@ -74,6 +77,10 @@ mod manual {
 
     pages! {
         readme: "README.md",
+        #[cfg(feature = "mlir")]
+        mlir_bridge: "docs/mlir-bridge.md",
+        interpreter: "docs/interpreter.md",
+        oxlir_opt: "docs/oxlir-opt.md",
         building_ir: "docs/building-ir.md",
         dialects: "docs/dialects.md",
         loop_optimisation: "docs/loop-optimisation.md",

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cli")]
 mod cli;
+mod manual;
 mod pipelines;
 mod rewriting;
 #[cfg(feature = "cli")]

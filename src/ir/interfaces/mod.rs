@@ -29,13 +29,26 @@ use crate::{Attribute, Body, Op, Traits, Value};
 #[derive(Clone, Copy)]
 pub struct Implementation {
     pub(crate) interface: TypeId,
+    /// The path of the interface, as it was written.
+    path: &'static str,
     model: &'static (dyn Any + Sync),
 }
 
 impl Implementation {
-    /// Erases `model`, where `I` is `dyn SomeInterface`.
+    /// Erases `model`, where `I` is `dyn SomeInterface` .
     pub const fn new<I: ?Sized + Sync + 'static>(model: &'static &'static I) -> Self {
-        Self { interface: TypeId::of::<I>(), model }
+        Self { interface: TypeId::of::<I>(), path: "", model }
+    }
+
+    /// Says what the interface is called, for reference pages. [`model!`](crate::model) does this.
+    #[must_use]
+    pub const fn named(self, path: &'static str) -> Self {
+        Self { path, ..self }
+    }
+
+    /// The name of the interface.
+    pub fn name(&self) -> &'static str {
+        self.path.rsplit(':').next().unwrap_or_default().trim()
     }
 
     #[inline]
@@ -50,7 +63,7 @@ impl Implementation {
 macro_rules! model {
     ($interface:path = $model:expr) => {{
         static MODEL: &dyn $interface = &$model;
-        $crate::Implementation::new(&MODEL)
+        $crate::Implementation::new(&MODEL).named(stringify!($interface))
     }};
 }
 

@@ -47,6 +47,20 @@ impl Traits {
     /// Has any properties and any structure, as an op of an unknown dialect does.
     pub const UNCONSTRAINED: Self = Self(1 << 17);
 
+    /// By bit.
+    #[rustfmt::skip]
+    const NAMES: &[&str] = &[
+        "Terminator", "Commutative", "NoMemoryEffect", "AlwaysSpeculatable", "RecursiveMemoryEffects",
+        "RecursivelySpeculatable", "Constant", "IsolatedFromAbove", "Function", "Symbol",
+        "SymbolTable", "NoTerminator", "GraphRegions", "NoRegionArguments", "Elementwise",
+        "AffineScope", "AllocationScope", "Unconstrained",
+    ];
+
+    /// The members, as a declaration writes them.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        (0..u32::BITS).filter(move |bit| self.0 >> bit & 1 == 1).map(|bit| Self::NAMES[bit as usize])
+    }
+
     /// The union of two sets.
     pub const fn with(self, other: Self) -> Self {
         Self(self.0 | other.0)
