@@ -7,6 +7,7 @@ extern crate oxlir_ir as oxlir;
 
 pub mod affine;
 pub mod arith;
+mod canonical;
 pub mod cf;
 pub mod complex;
 pub mod dlti;

@@ -1,18 +1,25 @@
 //! Common subexpression elimination.
+//!
+//! A walk down the dominator tree keeps a table of the ops that are in scope, and a log of the writes on the way there.
+//! An op that reads memory stands for a later one only if no write since can have changed what it read.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use hashbrown::HashTable;
 use oxlir_ir::pass::{Pass, PassContext};
-use oxlir_ir::{Block, Body, DominatorTree, Op, Region, Result, Traits, Values, with_stack};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use oxlir_ir::{
+    Block, Body, Conditional, DominatorTree, EffectKind, Op, Region, Result, Traits, Value, Values, with_stack,
+};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 use smallvec::SmallVec;
+
+use crate::dce::erase_unused_ops;
 
 /// The pass `cse`. Its statistics are `replaced` and `dead`.
 pub fn pass() -> Pass {
     Pass::function("cse", run)
         .with_title("CSE")
-        .with_summary("Reuse the results of equal ops without effects, and erase unused ones")
+        .with_summary("Reuse the results of equal ops and loads, and erase unused ones")
 }
 
 fn run(body: &mut Body, cx: &mut PassContext<'_>) -> Result<()> {
@@ -32,124 +39,207 @@ pub struct Eliminated {
     pub dead: usize,
 }
 
-/// Replaces each op within `regions` that has no effects and no regions by an equal one that dominates it, and erases
-/// the ops that are trivially dead when the walk reaches them. Ops directly in a graph region stay as they are.
+/// Erases the unused ops within `regions`, and replaces each op that at most reads memory by an equal one that
+/// dominates it. Ops directly in a graph region are not replaced.
 pub fn eliminate_common_subexpressions(body: &mut Body, regions: &[Region]) -> Eliminated {
-    let mut cse = Cse { body, known: HashTable::new(), open_scopes: Vec::new(), eliminated: Eliminated::default() };
+    let dead = erase_unused_ops(body, regions);
+    let mut cse = Cse { body, known: HashTable::new(), open_scopes: Vec::new(), writes: Vec::new(), replaced: 0 };
     for &region in regions {
         cse.region(region);
     }
-    cse.eliminated
+    Eliminated { replaced: cse.replaced, dead }
 }
 
 struct Cse<'a> {
     body: &'a mut Body,
+    /// The latest op with each hash.
     known: HashTable<Known>,
     /// For each block visited so far, whether it dominates the current one.
     open_scopes: Vec<bool>,
-    eliminated: Eliminated,
+    /// The ops that may have changed memory on the way to the current one. `None` stands for any change.
+    writes: Vec<Option<Op>>,
+    replaced: usize,
 }
 
 /// An op that later ones may reuse while its scope is open.
 struct Known {
     hash: u64,
     op: Op,
-    scope: usize,
+    scope: u32,
+    /// How many writes came before it.
+    writes: u32,
+}
+
+/// The strongest thing that some ops do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Impact {
+    None,
+    Reads,
+    /// Gives a new result each time, as an allocation does, but changes no memory.
+    Unique,
+    Writes,
 }
 
 enum Visit {
     Enter(Block),
-    Leave(usize),
+    /// Closes a scope, which began after this many writes.
+    Leave(u32, usize),
 }
 
 impl Cse<'_> {
-    /// Walks down the dominator tree. Returns whether an op stays for its effects alone.
-    fn region(&mut self, region: Region) -> bool {
-        let mut children: FxHashMap<Block, Vec<Block>> = FxHashMap::default();
+    /// Walks down the dominator tree, and leaves the log of writes as it was.
+    fn region(&mut self, region: Region) -> Impact {
+        let (mut children, mut joins) =
+            (FxHashMap::<Block, Vec<Block>>::default(), FxHashMap::<Block, usize>::default());
+        let mut impact = Impact::None;
         if self.body.blocks(region).len() > 1 {
             let tree = DominatorTree::new(self.body, region);
-            for (parent, block) in tree.blocks().filter_map(|block| Some((tree.immediate_dominator(block)?, block))) {
-                children.entry(parent).or_default().push(block);
+            for block in tree.blocks() {
+                tree.immediate_dominator(block)
+                    .into_iter()
+                    .for_each(|parent| children.entry(parent).or_default().push(block));
+                self.body.block_successors(block).iter().for_each(|&target| *joins.entry(target).or_default() += 1);
             }
+            impact = Impact::Unique;
         }
         let is_graph = self.body.is_graph_region(region);
         let mut pending: SmallVec<[Visit; 2]> = self.body.entry(region).map(Visit::Enter).into_iter().collect();
-        let mut has_effects = false;
         while let Some(visit) = pending.pop() {
             match visit {
-                Visit::Leave(scope) => self.open_scopes[scope] = false,
+                Visit::Leave(scope, writes) => {
+                    self.open_scopes[scope as usize] = false;
+                    self.writes.truncate(writes);
+                }
                 Visit::Enter(block) => {
-                    let scope = self.open_scopes.len();
+                    let scope = self.open_scopes.len() as u32;
                     self.open_scopes.push(true);
-                    has_effects |= self.block(block, scope, is_graph);
-                    pending.push(Visit::Leave(scope));
-                    pending.extend(children.remove(&block).into_iter().flatten().map(Visit::Enter));
+                    pending.push(Visit::Leave(scope, self.writes.len()));
+                    if joins.get(&block).is_some_and(|&ways| ways > 1) {
+                        self.writes.push(None);
+                    }
+                    impact = impact.max(self.block(block, scope, is_graph));
+                    if !children.is_empty() {
+                        pending.extend(children.remove(&block).into_iter().flatten().map(Visit::Enter));
+                    }
                 }
             }
         }
-        has_effects
+        impact
     }
 
-    fn block(&mut self, block: Block, scope: usize, is_graph: bool) -> bool {
-        let (mut next, mut has_effects) = (self.body.first_op(block), false);
+    fn block(&mut self, block: Block, scope: u32, is_graph: bool) -> Impact {
+        let (mut next, mut strongest) = (self.body.first_op(block), Impact::None);
         while let Some(op) = next {
             next = self.body.next_op(op);
-            // Knowing this spares a walk over a nest for each loop around it.
-            let holds_effects = self.regions_of(op) && self.body.has_trait(op, Traits::RECURSIVE_MEMORY_EFFECTS);
-            if is_graph || self.body.acts_as_terminator(op) || self.body.has_trait(op, Traits::SYMBOL) {
-                continue;
-            }
-            if !holds_effects && self.body.is_trivially_dead(op) {
-                self.body.erase(op);
-                self.eliminated.dead += 1;
-            } else if holds_effects || self.body.results(op).is_empty() {
-                has_effects = true;
-            } else if self.body.at(op).regions().1.is_empty() && self.body.has_no_effects(op) {
-                self.reuse_or_remember(op, scope);
+            let is_leaf = self.body.regions(op).is_empty();
+            let impact = if is_leaf { own_impact(self.body, op) } else { self.regions_of(op) };
+            strongest = strongest.max(impact);
+            if impact == Impact::Writes {
+                self.writes.push(is_leaf.then_some(op));
+            } else if impact <= Impact::Reads && !is_graph && is_reusable(self.body, op) {
+                self.reuse_or_remember(op, scope, impact == Impact::Reads);
             }
         }
-        has_effects
+        strongest
     }
 
-    fn regions_of(&mut self, op: Op) -> bool {
-        let sealed = self.body.def(op).traits.intersects(Traits::ISOLATED_FROM_ABOVE.with(Traits::UNCONSTRAINED));
+    fn regions_of(&mut self, op: Op) -> Impact {
+        let (traits, writes) = (self.body.def(op).traits, self.writes.len());
+        let sealed = traits.intersects(Traits::ISOLATED_FROM_ABOVE.with(Traits::UNCONSTRAINED));
         let outer = sealed.then(|| std::mem::take(&mut self.known));
-        let mut has_effects = false;
-        for index in 0..self.body.regions(op).len() {
-            has_effects |= with_stack(|| self.region(self.body.regions(op)[index]));
+        // Any other region may run after writes that the walk has yet to meet.
+        if self.body.interface::<dyn Conditional>(op).is_none() {
+            self.writes.push(None);
         }
+        let mut inner = Impact::None;
+        for index in 0..self.body.regions(op).len() {
+            inner = inner.max(with_stack(|| self.region(self.body.regions(op)[index])));
+        }
+        self.writes.truncate(writes);
         if let Some(outer) = outer {
             self.known = outer;
         }
-        has_effects
+        let is_summed = traits.contains(Traits::RECURSIVE_MEMORY_EFFECTS);
+        own_impact(self.body, op).max(if is_summed { inner } else { Impact::Unique })
     }
 
-    fn reuse_or_remember(&mut self, op: Op, scope: usize) {
-        let (body, open) = (&*self.body, &self.open_scopes);
-        let (hash, earlier) = {
-            let own = key(body, op);
-            let hash = FxBuildHasher.hash_one(&own);
-            let is_equal = |known: &Known| known.hash == hash && open[known.scope] && key(body, known.op) == own;
-            (hash, self.known.find(hash, is_equal).map(|known| known.op))
+    fn reuse_or_remember(&mut self, op: Op, scope: u32, reads: bool) {
+        let body = &*self.body;
+        let new = Known { hash: hash_of(body, op), op, scope, writes: self.writes.len() as u32 };
+        let Some(known) = self.known.find_mut(new.hash, |known| known.hash == new.hash) else {
+            self.known.insert_unique(new.hash, new, |known| known.hash);
+            return;
         };
-        if let Some(earlier) = earlier {
-            let values = Values::from_slice(body.results(earlier));
+        let is_current = || !reads || is_unchanged(body, op, &self.writes[known.writes as usize..]);
+        if self.open_scopes[known.scope as usize] && is_current() && are_equal(body, known.op, op) {
+            let values = Values::from_slice(body.results(known.op));
             self.body.replace_op(op, &values);
-            self.eliminated.replaced += 1;
-        } else if let Some(stale) = self.known.find_mut(hash, |known| known.hash == hash && !open[known.scope]) {
-            *stale = Known { hash, op, scope };
+            self.replaced += 1;
         } else {
-            self.known.insert_unique(hash, Known { hash, op, scope }, |known| known.hash);
+            *known = new;
         }
     }
 }
 
-/// All that decides an op's results. Flags are properties, so ops with different flags differ.
-fn key(body: &Body, op: Op) -> impl Hash + Eq + '_ {
-    let mut operands = Values::from_slice(body.operands(op));
-    if operands.len() == 2 && body.has_trait(op, Traits::COMMUTATIVE) {
-        operands.sort_unstable_by_key(|&value| body.index(value));
+/// What `op` does, leaving the ops within it aside.
+fn own_impact(body: &Body, op: Op) -> Impact {
+    let mut impact = Impact::None;
+    let is_known = body.own_effects(op, &mut |effect| {
+        impact = impact.max(match effect.kind {
+            EffectKind::Read => Impact::Reads,
+            EffectKind::Allocate => Impact::Unique,
+            EffectKind::Write | EffectKind::Free => Impact::Writes,
+        });
+    });
+    if is_known || body.has_trait(op, Traits::RECURSIVE_MEMORY_EFFECTS) { impact } else { Impact::Writes }
+}
+
+fn is_reusable(body: &Body, op: Op) -> bool {
+    !body.results(op).is_empty()
+        && !body.acts_as_terminator(op)
+        && !body.has_trait(op, Traits::SYMBOL)
+        && body.inner(op).is_none()
+}
+
+/// Whether none of `writes` can change what `reader` reads.
+fn is_unchanged(_body: &Body, _reader: Op, writes: &[Option<Op>]) -> bool {
+    writes.is_empty()
+}
+
+/// The op's operands, in a fixed order if they commute.
+fn ordered_operands(body: &Body, op: Op) -> impl Iterator<Item = &Value> {
+    let operands = body.operands(op);
+    let swaps =
+        matches!(*operands, [lhs, rhs] if body.index(lhs) > body.index(rhs)) && body.has_trait(op, Traits::COMMUTATIVE);
+    let (first, second) = operands.split_at(swaps.into());
+    second.iter().chain(first)
+}
+
+/// Flags are properties, so ops that promise different things differ.
+fn are_equal(body: &Body, a: Op, b: Op) -> bool {
+    if !body.regions(a).is_empty() || !body.regions(b).is_empty() {
+        return body.at(a).structurally_equals(body.at(b));
     }
-    let types: SmallVec<[_; 2]> = body.types(body.results(op)).collect();
-    (std::ptr::from_ref(body.def(op)), operands, types, body.properties(op), body.attributes(op))
+    std::ptr::eq(body.def(a), body.def(b))
+        && ordered_operands(body, a).eq(ordered_operands(body, b))
+        && body.types(body.results(a)).eq(body.types(body.results(b)))
+        && body.properties(a) == body.properties(b)
+        && body.attributes(a) == body.attributes(b)
+}
+
+/// Covers the op and those directly within it, so that each op is hashed at most twice.
+fn hash_of(body: &Body, op: Op) -> u64 {
+    let describe = |state: &mut FxHasher, op| {
+        (std::ptr::from_ref(body.def(op)), body.properties(op), body.attributes(op)).hash(state);
+        body.types(body.results(op)).for_each(|ty| ty.hash(state));
+    };
+    let mut state = FxBuildHasher.build_hasher();
+    describe(&mut state, op);
+    ordered_operands(body, op).for_each(|&operand| state.write_usize(body.index(operand)));
+    for inner in body.regions(op).iter().flat_map(|&region| body.region_ops(region)) {
+        describe(&mut state, inner);
+        let outside = body.operands(inner).iter().filter(|&&operand| !body.is_defined_within(operand, op));
+        outside.for_each(|&operand| state.write_usize(body.index(operand)));
+    }
+    state.finish()
 }

@@ -79,6 +79,10 @@ impl LoopLike for AffineLoop {
         self.is_sequential() && append_carried_by_results(body, op, body.regions(op)[0], inits)
     }
 
+    fn can_remove_carried(&self, _: &Body, _: Op) -> bool {
+        self.is_sequential()
+    }
+
     fn remove_carried(&self, body: &mut Body, op: Op, index: usize) -> bool {
         self.is_sequential() && remove_carried_by_results(body, op, body.regions(op)[0], index)
     }

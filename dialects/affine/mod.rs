@@ -28,6 +28,8 @@ pub use self::for_loop::*;
 pub use self::memory::*;
 pub use self::parallel::*;
 pub use self::roles::Role;
+pub(crate) use self::roles::may_be_only_dimension;
+pub(crate) use self::safety::Evaluation;
 
 /// The dialect.
 #[rustfmt::skip]
@@ -38,7 +40,7 @@ pub static DIALECT: Dialect = Dialect {
         For::DEF, Parallel::DEF, If::DEF, Yield::DEF,
         Load::DEF, Store::DEF, VectorLoad::DEF, VectorStore::DEF, Prefetch::DEF, DmaStart::DEF, DmaWait::DEF,
     ],
-    extensions: &[crate::run::affine::attach],
+    extensions: &[crate::run::affine::attach, crate::canonical::affine::attach],
     ..Dialect::EMPTY
 };
 

@@ -207,3 +207,12 @@ pub(super) fn is_only_dimension(v: &Verifier<'_>, user: Op, value: Value) -> boo
     let role = |unknown| Scope::around(v, v.parent_region(user), unknown).verified_role(v, value);
     role(Unknown::Helpful) == Role::Dimension && role(Unknown::Opaque) == Role::Dimension
 }
+
+/// Whether the verifier might refuse `value` as a symbol of an [`Apply`] that stands where `user` does.
+pub(crate) fn may_be_only_dimension(body: &Body, user: Op, value: Value) -> bool {
+    let could_count = match body.defining_op(value) {
+        Some(op) => body.is::<Apply>(op) || body.is::<DelinearizeIndex>(op) || body.is::<LinearizeIndex>(op),
+        None => body.value_region(value).and_then(|home| body.region_owner(home)).is_some(),
+    };
+    could_count && body.parent_region(user).is_some_and(|region| Role::of(body, value, region) == Role::Dimension)
+}

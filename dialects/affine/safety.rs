@@ -37,11 +37,11 @@ impl Interval {
 }
 
 /// What is known of the evaluation of some expressions.
-pub(super) struct Evaluation {
+pub(crate) struct Evaluation {
     pub may_trap: bool,
     pub may_overflow: bool,
     /// The greatest result is at least this.
-    maximum_at_least: i64,
+    pub maximum_at_least: i64,
     /// The least result is at most this.
     pub minimum_at_most: i64,
 }

@@ -130,6 +130,17 @@ impl IntegerBuilder for Integers {
         subi(b, lhs, rhs)
     }
 
+    fn promise(&self, b: &Builder<'_>, value: Value, no_wrap: NoWrap) {
+        let flag = |promised, flag| if promised { flag } else { Overflow::NONE };
+        let flags = flag(no_wrap.signed, Overflow::NSW) | flag(no_wrap.unsigned, Overflow::NUW);
+        b.edit(|body| {
+            let slot = body.defining_op(value).and_then(|op| Some((op, body.def(op).property_slot("overflowFlags")?)));
+            if let Some((op, slot)) = slot {
+                body.set_property(op, slot, Some(<Overflow as oxlir_ir::AttrClass>::make(body.cx(), flags)));
+            }
+        });
+    }
+
     fn has_sub(&self) -> bool {
         true
     }

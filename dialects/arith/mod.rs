@@ -35,7 +35,7 @@ pub static DIALECT: Dialect = Dialect {
         CmpI::DEF, CmpF::DEF, Select::DEF,
     ],
     attributes: &[Overflow::ATTR, FastMath::ATTR],
-    extensions: &[arithmetic::attach, crate::run::arith::attach],
+    extensions: &[arithmetic::attach, crate::run::arith::attach, crate::canonical::arith::attach],
     ..Dialect::EMPTY
 };
 

@@ -15,7 +15,7 @@ pub use self::switch::*;
 pub static DIALECT: Dialect = Dialect {
     name: "cf",
     ops: &[Assert::DEF, Br::DEF, CondBr::DEF, Switch::DEF],
-    extensions: &[crate::run::cf::attach],
+    extensions: &[crate::run::cf::attach, crate::canonical::cf::attach],
     ..Dialect::EMPTY
 };
 
@@ -105,5 +105,13 @@ struct GroupPerSuccessor {
 impl Branch for GroupPerSuccessor {
     fn forwarded<'a>(&self, body: &'a Body, op: Op, successor: usize) -> &'a [Value] {
         body.operand_group(op, self.first + successor)
+    }
+
+    fn can_set_forwarded(&self) -> bool {
+        true
+    }
+
+    fn set_forwarded(&self, body: &mut Body, op: Op, successor: usize, values: &[Value]) {
+        body.set_operand_group(op, self.first + successor, values);
     }
 }

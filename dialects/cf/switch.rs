@@ -111,6 +111,21 @@ impl Branch for SwitchBranch {
         &op.case_operands(body)[sizes[..case].iter().sum::<i32>() as usize..][..sizes[case] as usize]
     }
 
+    fn can_set_forwarded(&self) -> bool {
+        true
+    }
+
+    fn set_forwarded(&self, body: &mut Body, op: Op, successor: usize, values: &[Value]) {
+        let (switch, default_group, case_group) = (Switch::from_op_unchecked(op), 1, 2);
+        let Some(case) = successor.checked_sub(1) else { return body.set_operand_group(op, default_group, values) };
+        let (mut sizes, mut all) = (switch.case_operand_segments(body).to_vec(), switch.case_operands(body).to_vec());
+        let start = sizes[..case].iter().sum::<i32>() as usize;
+        all.splice(start..start + sizes[case] as usize, values.iter().copied());
+        sizes[case] = values.len() as i32;
+        switch.set_case_operand_segments(body, &sizes);
+        body.set_operand_group(op, case_group, &all);
+    }
+
     fn check(&self, body: &Body, op: Op) -> Result<()> {
         let (cx, op) = (body.cx(), Switch::from_op_unchecked(op));
         let (sizes, dests) = (op.case_operand_segments(body), op.case_dests(body).len());

@@ -23,7 +23,7 @@ pub static DIALECT: Dialect = Dialect {
         MaxS::DEF, MaxU::DEF, MinS::DEF, MinU::DEF,
     ],
     attributes: &[PredicateAttr::DEF],
-    extensions: &[arithmetic::attach, crate::run::index::attach],
+    extensions: &[arithmetic::attach, crate::run::index::attach, crate::canonical::index::attach],
     ..Dialect::EMPTY
 };
 

@@ -30,5 +30,5 @@ pub static DIALECT: Dialect = Dialect {
     ],
     attributes: &[FastMath::ATTR, Dereferenceable::DEF],
     open: true,
-    extensions: &[crate::run::llvm::attach],
+    extensions: &[crate::run::llvm::attach, crate::canonical::llvm::attach],
 };

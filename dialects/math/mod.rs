@@ -22,6 +22,6 @@ pub static DIALECT: Dialect = Dialect {
         IsFinite::DEF, IsInf::DEF, IsNaN::DEF, IsNormal::DEF,
         AbsI::DEF, Ctlz::DEF, Cttz::DEF, CtPop::DEF, IPowI::DEF,
     ],
-    extensions: &[crate::run::math::attach],
+    extensions: &[crate::run::math::attach, crate::canonical::math::attach],
     ..Dialect::EMPTY
 };

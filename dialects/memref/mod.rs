@@ -58,7 +58,7 @@ pub static DIALECT: Dialect = Dialect {
         SubView::DEF, ReinterpretCast::DEF, View::DEF, Transpose::DEF,
         Reshape::DEF, ExpandShape::DEF, CollapseShape::DEF,
     ],
-    extensions: &[crate::run::memref::attach],
+    extensions: &[crate::run::memref::attach, crate::canonical::memref::attach],
     ..Dialect::EMPTY
 };
 

@@ -98,6 +98,12 @@ impl Evaluate for Scalar {
     fn evaluator(&self, body: &Body, op: Op) -> Result<Evaluator> {
         self.0(Site::new(body, op))
     }
+
+    fn element_evaluator(&self, body: &Body, op: Op) -> Option<Evaluator> {
+        let site = Site::new(body, op);
+        let [input, output] = [site.input, site.output].map(|ty| ty.element_or_self(body.cx()));
+        self.0(Site { input, output, ..site }).ok()
+    }
 }
 
 struct Typed<T>(fn(&mut Compiler<'_, '_>, T) -> Result);

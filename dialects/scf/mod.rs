@@ -26,7 +26,7 @@ pub static DIALECT: Dialect = Dialect {
         For::DEF, While::DEF, Condition::DEF, If::DEF, IndexSwitch::DEF, ExecuteRegion::DEF, Yield::DEF,
         Parallel::DEF, Reduce::DEF, ReduceReturn::DEF, Forall::DEF, InParallel::DEF,
     ],
-    extensions: &[crate::run::scf::attach],
+    extensions: &[crate::run::scf::attach, crate::canonical::scf::attach],
     ..Dialect::EMPTY
 };
 

@@ -141,6 +141,34 @@ impl LoopLike for WhileLoop {
         true
     }
 
+    fn can_remove_carried(&self, _: &Body, _: Op) -> bool {
+        true
+    }
+
+    /// Where the condition passes the value on, that goes too.
+    fn remove_carried(&self, body: &mut Body, op: Op, index: usize) -> bool {
+        let view = While::from_op_unchecked(op);
+        let Some(latch) = entry_terminator(body, view.after(body)) else { return false };
+        let argument = entry_arguments(body, view.before(body))[index];
+        body.remove_operand(op, index);
+        body.remove_operand(latch, index);
+        while let Some(place) = self.test(body, op).and_then(|test| test.forwarded.iter().position(|&v| v == argument))
+        {
+            self.remove_forwarded(body, op, place);
+        }
+        body.erase_value(argument);
+        true
+    }
+
+    fn remove_forwarded(&self, body: &mut Body, op: Op, index: usize) -> bool {
+        let view = While::from_op_unchecked(op);
+        let Some(test) = entry_terminator(body, view.before(body)) else { return false };
+        body.remove_operand(test, 1 + index);
+        body.erase_value(entry_arguments(body, view.after(body))[index]);
+        body.erase_value(body.results(op)[index]);
+        true
+    }
+
     /// Each new value is also passed on by the condition, as the last argument of `after` and the last result.
     fn append_carried(&self, body: &mut Body, op: Op, inits: &[Value]) -> bool {
         body.append_operands(op, inits);

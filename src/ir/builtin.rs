@@ -1,6 +1,7 @@
 //! The ops of the `builtin` dialect.
 
 use crate::classes::AnyType;
+use crate::rewrite::{Canonical, Canonicalize, Match, Rewritten};
 use crate::text::{ParsedOp, Parser, Printer, RegionStyle};
 use crate::{Body, Dialect, Result, StrAttr, SymbolNameAttr, TypedOp, Verifier, op};
 
@@ -75,7 +76,8 @@ fn verify_module(op: ModuleOp, v: &Verifier<'_>) -> Result<()> {
     "builtin.unrealized_conversion_cast",
     format = "($inputs^ `:` type($inputs))? `to` type($outputs) attr-dict",
     verify = verify_cast,
-    traits(Pure)
+    traits(Pure),
+    implements(Canonicalize = Canonical(&[cancel_casts]))
 )]
 pub struct UnrealizedConversionCast {
     inputs: Operands<AnyType>,
@@ -84,4 +86,15 @@ pub struct UnrealizedConversionCast {
 
 fn verify_cast(op: UnrealizedConversionCast, v: &Verifier<'_>) -> Result<()> {
     v.require(op, !op.outputs(v).is_empty(), "expected at least one result for cast operation")
+}
+
+/// A cast to the types that its inputs have, or had before the cast that made them.
+fn cancel_casts(op: UnrealizedConversionCast, m: Match<'_>) -> Option<Rewritten> {
+    let inputs = op.inputs(&m);
+    let earlier = inputs.first().and_then(|&first| m.defined_by::<UnrealizedConversionCast>(first));
+    let originals = earlier.filter(|earlier| earlier.outputs(&m) == inputs).map(|earlier| earlier.inputs(&m));
+    let same =
+        [Some(inputs), originals].into_iter().flatten().find(|values| m.types(values).eq(m.types(op.outputs(&m))));
+    let same = crate::Values::from_slice(same?);
+    Some(m.replace(|_| same))
 }

@@ -1,6 +1,8 @@
 use oxlir::testing::{args, expect, run};
 use rstest::rstest;
 
+use crate::canonicalize::function;
+
 /// How many ops are replaced and how many are dead, in a function of `%x`, `%y` and `%c`.
 fn counts(body: &str) -> (u64, u64) {
     let outcome = run("cse", format!("func.func @f(%x: i32, %y: i32, %c: i1) {{ {body}\n return }}"));
@@ -16,7 +18,7 @@ fn counts(body: &str) -> (u64, u64) {
 #[case::other_attributes("arith.addi %x, %y {a} : i32", "arith.addi %x, %y : i32", 0)]
 #[case::other_value("arith.constant 1 : i32", "arith.constant 2 : i32", 0)]
 #[case::may_trap("arith.divsi %x, %y : i32", "arith.divsi %x, %y : i32", 1)]
-#[case::reads(r#""test.op_with_memread"() : () -> i32"#, r#""test.op_with_memread"() : () -> i32"#, 0)]
+#[case::reads(r#""test.op_with_memread"() : () -> i32"#, r#""test.op_with_memread"() : () -> i32"#, 1)]
 #[case::unknown(r#""other.op"() : () -> i32"#, r#""other.op"() : () -> i32"#, 0)]
 #[case::regions(r#""test.pureop"() ({}) : () -> i32"#, r#""test.pureop"() ({}) : () -> i32"#, 0)]
 fn only_equal_ops_merge(#[case] first: &str, #[case] second: &str, #[case] replaced: u64) {
@@ -82,4 +84,33 @@ fn one_walk_merges_whole_expressions() {
           }
         }
     "#]]);
+}
+
+const LOAD: &str = "memref.load %m[%i] : memref<?xi8>";
+const STORE: &str = "memref.store %x, %m[%n] : memref<?xi8>";
+
+/// In `between`, `@` stands for the second op, and `!` for a store that may alias.
+#[rstest]
+#[case::straight(LOAD, "@", 1)]
+#[case::after_a_store(LOAD, "!; @", 0)]
+#[case::after_an_unknown_op(LOAD, "use %x : i8; @", 0)]
+#[case::after_an_allocation(LOAD, "%e = memref.alloc() : memref<i8>; @; use %e : memref<i8>", 1)]
+#[case::after_a_branch_that_stores(LOAD, "scf.if %c { ! }; @", 0)]
+#[case::in_the_other_branch(LOAD, "scf.if %c { ! } else { @; }", 1)]
+#[case::in_a_loop_that_stores_later(LOAD, "scf.for %j = %i to %n step %i { @; ! }", 0)]
+#[case::in_the_next_block(LOAD, "cf.br ^a; ^a: @", 1)]
+#[case::at_a_join(LOAD, "cf.cond_br %c, ^a, ^b; ^a: !; cf.br ^b; ^b: @", 0)]
+#[case::regions(
+    "scf.if %c -> i8 { %q = arith.divui %x, %y : i8; scf.yield %q : i8 } else { scf.yield %y : i8 }",
+    "!; @",
+    1
+)]
+#[case::regions_that_read(
+    "scf.execute_region -> i8 { %q = memref.load %m[%i] : memref<?xi8>; scf.yield %q : i8 }",
+    "!; @",
+    0
+)]
+fn reads_merge_unless_memory_may_have_changed(#[case] op: &str, #[case] between: &str, #[case] replaced: u64) {
+    let rest = between.replace('!', STORE).replace('@', &format!("%b = {op}; use %a, %b : i8, i8"));
+    assert_eq!(run("cse", function(&format!("%a = {op}; {rest}"))).statistic("replaced"), replaced);
 }

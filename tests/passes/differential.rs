@@ -5,7 +5,10 @@ use rstest::rstest;
 
 #[rstest]
 #[case::licm("licm")]
+#[case::canonicalize("canonicalize")]
+#[case::clean_up("cse,canonicalize,cse")]
 #[case::cse("cse")]
+#[case::dce("dce")]
 #[case::strength_reduce("strength-reduce")]
 #[case::all("licm,strength-reduce,cse,strength-reduce,licm")]
 fn generated_programs_keep_their_meaning(#[case] passes: &str) {

@@ -1,6 +1,8 @@
 //! Our passes, tested with `oxlir::testing`, and that helper itself.
 
+mod canonicalize;
 mod cse;
+mod dce;
 mod differential;
 mod helper;
 mod licm;

@@ -139,7 +139,8 @@ impl AffineExpr {
         if let Self::Binary(binary) = self { binary.depth } else { 0 }
     }
 
-    pub(crate) fn size(&self) -> usize {
+    /// The number of operators and leaves.
+    pub fn size(&self) -> usize {
         if let Self::Binary(binary) = self { binary.size } else { 1 }
     }
 

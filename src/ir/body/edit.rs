@@ -455,10 +455,23 @@ impl Body {
     /// Erases `block` and all within it. Panics if one of its values is still used outside it.
     #[track_caller]
     pub fn erase_block(&mut self, block: Block) {
-        self.detach_block(block);
-        let doomed: Vec<Op> = self.ops(block).flat_map(|op| self.walk(op, WalkOrder::Post)).collect();
+        self.erase_blocks(&[block]);
+    }
+
+    /// Erases some blocks of one region, which may use each other's values.
+    #[track_caller]
+    pub fn erase_blocks(&mut self, blocks: &[Block]) {
+        let region = blocks.first().and_then(|&block| self.block_region(block));
+        assert!(blocks.iter().all(|&block| self.block_region(block) == region), "the blocks must be of one region");
+        let ops = blocks.iter().flat_map(|&block| self.ops(block));
+        let doomed: Vec<Op> = ops.flat_map(|op| self.walk(op, WalkOrder::Post)).collect();
         self.erase_all(&doomed);
-        self.mark_block_erased(block);
+        blocks.iter().for_each(|&block| self.mark_block_erased(block));
+        if let Some(region) = region {
+            let mut kept = std::mem::take(&mut self.region_mut(region).blocks);
+            kept.retain(|block| !self.blocks[self.index(*block)].erased);
+            self.region_mut(region).blocks = kept;
+        }
     }
 
     /// Makes the users of the op's results use `values`, and erases it. A value without a name takes the result's.

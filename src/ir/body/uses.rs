@@ -84,6 +84,13 @@ impl Body {
         self.set_operands(op, &all);
     }
 
+    /// Drops one operand; later ones move down. As with [`Body::set_operands`], the op has at most one variadic group.
+    pub fn remove_operand(&mut self, op: Op, index: usize) {
+        let mut rest = crate::Values::from_slice(self.operands(op));
+        rest.remove(index);
+        self.set_operands(op, &rest);
+    }
+
     /// Makes every use of `old` use `new`.
     pub fn replace_uses(&mut self, old: Value, new: Value) {
         self.replace_uses_if(old, new, |_, _| true);

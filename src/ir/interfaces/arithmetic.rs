@@ -166,6 +166,9 @@ pub trait IntegerBuilder: Sync {
         self.add(b, lhs, self.mul(b, rhs, self.constant(b, b.ty(rhs), -1)))
     }
 
+    /// Lets the op that it has just made for `value` promise `no_wrap`, if that op can say so.
+    fn promise(&self, _b: &Builder<'_>, _value: Value, _no_wrap: NoWrap) {}
+
     /// Whether [`IntegerBuilder::sub`] is as cheap as an addition.
     fn has_sub(&self) -> bool {
         false

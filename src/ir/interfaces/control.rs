@@ -7,6 +7,16 @@ pub trait Branch: Sync {
     /// The operands that go to successor number `successor`.
     fn forwarded<'a>(&self, body: &'a Body, op: Op, successor: usize) -> &'a [Value];
 
+    /// Whether [`Branch::set_forwarded`] works.
+    fn can_set_forwarded(&self) -> bool {
+        false
+    }
+
+    /// Replaces the operands that go to successor number `successor`, by any number of others.
+    fn set_forwarded(&self, _body: &mut Body, _op: Op, _successor: usize, _values: &[Value]) {
+        panic!("a `Branch` whose `can_set_forwarded` says yes must implement `set_forwarded`")
+    }
+
     /// Checks whatever [`Branch::forwarded`] relies on beyond the op's declaration.
     fn check(&self, _body: &Body, _op: Op) -> Result<()> {
         Ok(())

@@ -1,6 +1,6 @@
 //! Memory effects and speculation: two separate questions, both answered "unknown" unless an op says more.
 
-use crate::{Body, Op, Traits, Value, WalkOrder};
+use crate::{Body, Op, Traits, Value};
 
 /// What an op does to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,24 +82,28 @@ impl Body {
         })
     }
 
-    /// Whether `op` can go without a trace: nothing uses it, and it at most reads memory or allocates its results.
-    /// Loops that may never end stay.
+    /// Whether `op` can go without a trace: nothing uses it, and it [is removable](Body::is_removable).
+    #[inline]
     pub fn is_trivially_dead(&self, op: Op) -> bool {
-        let mut harmless = true;
-        let mut judge = |effect: Effect| {
-            let own = effect.on.is_some_and(|value| self.defining_op(value) == Some(op));
-            harmless &= effect.kind == EffectKind::Read || effect.kind == EffectKind::Allocate && own;
-        };
+        !self.results(op).iter().any(|&result| self.is_used(result)) && self.is_removable(op)
+    }
+
+    /// Whether `op` matters only for its results: it and all within it at most read memory or allocate their own
+    /// results. Terminators, symbols and loops that may never end matter.
+    pub fn is_removable(&self, op: Op) -> bool {
         let may_not_end = |op| {
             self.regions(op).iter().any(|&region| self.blocks(region).len() > 1)
                 || self.interface::<dyn crate::LoopLike>(op).is_some_and(|model| model.inductions(self, op).is_empty())
         };
-        !self.acts_as_terminator(op)
-            && !self.has_trait(op, Traits::SYMBOL)
-            && !self.results(op).iter().any(|&result| self.is_used(result))
-            && self.effects(op, &mut judge)
-            && harmless
-            && (self.regions(op).is_empty() || !self.walk(op, WalkOrder::Pre).any(may_not_end))
+        let is_harmless = |op| {
+            let (recursive, mut harmless) = (self.has_trait(op, Traits::RECURSIVE_MEMORY_EFFECTS), true);
+            let known = self.own_effects(op, &mut |effect| {
+                let own = || effect.on.is_some_and(|value| self.defining_op(value) == Some(op));
+                harmless &= effect.kind == EffectKind::Read || effect.kind == EffectKind::Allocate && own();
+            });
+            ((known || recursive) && harmless && (self.regions(op).is_empty() || !may_not_end(op))).then_some(recursive)
+        };
+        !self.acts_as_terminator(op) && !self.has_trait(op, Traits::SYMBOL) && self.holds_recursively(op, is_harmless)
     }
 
     /// The speculation of `op` itself, leaving the ops within it aside.
@@ -117,7 +121,7 @@ impl Body {
 
     /// Reports the effects of `op` itself, and returns whether it declares them.
     #[inline]
-    fn own_effects(&self, op: Op, report: &mut dyn FnMut(Effect)) -> bool {
+    pub fn own_effects(&self, op: Op, report: &mut dyn FnMut(Effect)) -> bool {
         let def = self.def(op);
         if def.traits.contains(Traits::NO_MEMORY_EFFECT) {
             return true;

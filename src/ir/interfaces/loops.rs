@@ -129,9 +129,21 @@ pub trait LoopLike: Sync {
         false
     }
 
+    /// Whether [`LoopLike::remove_carried`] would succeed, and [`LoopLike::remove_forwarded`] if the loop has a test.
+    /// A model that has those methods needs this one too.
+    fn can_remove_carried(&self, _body: &Body, _op: Op) -> bool {
+        false
+    }
+
     /// Drops the carried value number `index`, in place. It must be handed on unchanged, with no other use of its
     /// argument or result. Returns `false`, and changes nothing, if this loop cannot.
     fn remove_carried(&self, _body: &mut Body, _op: Op, _index: usize) -> bool {
+        false
+    }
+
+    /// Drops the value number `index` that its [test](LoopLike::test) forwards, with the argument and the result that
+    /// receive it, which must be unused. Returns `false`, and changes nothing, if this loop cannot.
+    fn remove_forwarded(&self, _body: &mut Body, _op: Op, _index: usize) -> bool {
         false
     }
 

@@ -13,6 +13,11 @@ use crate::{Body, Op};
 pub trait Evaluate: Sync {
     /// The function that this instance computes, with its types and flags already looked up.
     fn evaluator(&self, body: &Body, op: Op) -> Result<Evaluator, Fault>;
+
+    /// The function that an instance on vectors or tensors applies to each element, if it works that way.
+    fn element_evaluator(&self, _body: &Body, _op: Op) -> Option<Evaluator> {
+        None
+    }
 }
 
 impl<F: Fn(&Body, Op) -> Result<Evaluator, Fault> + Sync> Evaluate for F {

@@ -108,6 +108,17 @@ impl Datum {
         Self::from_number(cx, ty, &attribute.as_number(cx).ok_or_else(|| Fault::unsupported_type(cx, ty))?)
     }
 
+    /// This as an attribute of an integer or float type, unless it is poison.
+    pub fn to_attribute(self, cx: &Context, ty: Type) -> Option<Attribute> {
+        let bits = self.bits()?;
+        if FloatType::of(cx, ty).is_ok() {
+            return Some(Attribute::float_bits(cx, ty, bits));
+        }
+        let value = IntType::of(cx, ty).ok()?.signed(bits);
+        let wide = i64::try_from(value).map_or_else(|_| num_bigint::BigInt::from(value).into(), Into::into);
+        Some(Attribute::wide_int(cx, ty, wide))
+    }
+
     /// The value of `number`, which has type `ty`.
     pub fn from_number(cx: &Context, ty: Type, number: &Number) -> Result<Self, Fault> {
         Ok(Self::from(match number {

@@ -107,6 +107,20 @@ impl<'a, S: Listener> Match<'a, S> {
     }
 }
 
+impl Match<'_> {
+    /// A match for one of several patterns, of which at most one may apply.
+    pub(super) fn reborrow(&mut self) -> Match<'_> {
+        Match { rewriter: self.rewriter.reborrow(), root: self.root }
+    }
+}
+
+impl<S: Listener> Rewriter<'_, S> {
+    /// Tries one pattern on `root`, and returns whether it applied.
+    pub fn try_pattern(&mut self, root: Op, pattern: impl FnOnce(Match<'_>) -> Option<Rewritten>) -> bool {
+        pattern(Match { rewriter: self.hiding_state(&mut ()), root }).is_some()
+    }
+}
+
 type Untyped<'p, S> = Box<dyn FnMut(Match<'_, S>) -> Option<Rewritten> + 'p>;
 
 /// Patterns, which are tried in the order in which they were added. `S` is the state that they share.

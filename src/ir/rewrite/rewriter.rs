@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use smallvec::SmallVec;
 
-use crate::{Block, Body, Builder, InsertPoint, Mapping, Op, Value, WalkOrder};
+use crate::{Block, Body, Builder, InsertPoint, Mapping, Op, Value, Values, WalkOrder};
 
 /// Hears of the changes that a [`Rewriter`] makes. Every id that it is given can still be read.
 pub trait Listener {
@@ -58,6 +58,11 @@ impl<'a, S: Listener> Rewriter<'a, S> {
     pub(super) fn hiding_state<'b>(&'b mut self, nothing: &'b mut ()) -> Rewriter<'b> {
         let driver = self.others[0].as_deref_mut().map(|driver| driver as &mut dyn Listener);
         Rewriter { body: self.body, state: nothing, others: [driver, Some(self.state)] }
+    }
+
+    pub(super) fn reborrow(&mut self) -> Rewriter<'_, S> {
+        let others = self.others.each_mut().map(|other| other.as_deref_mut().map(|other| other as &mut dyn Listener));
+        Rewriter { body: self.body, state: self.state, others }
     }
 
     /// The IR and the state together, as a query of a cached analysis needs them.
@@ -140,6 +145,16 @@ impl<'a, S: Listener> Rewriter<'a, S> {
         }
     }
 
+    /// Runs `block`, which lies within `op`, in place of `op`: its terminator's operands become the op's results.
+    #[track_caller]
+    pub fn replace_with_block(&mut self, op: impl Into<Op>, block: Block, arguments: &[Value]) {
+        let (op, terminator) = (op.into(), self.last_op(block).expect("the block needs a terminator"));
+        self.inline_block(block, InsertPoint::Before(op), arguments);
+        let values = Values::from_slice(self.operands(terminator));
+        self.erase(terminator);
+        self.replace_op(op, &values);
+    }
+
     /// Makes every use of `old` use `new`.
     pub fn replace_uses(&mut self, old: Value, new: Value) {
         self.replace_uses_if(old, new, |_, _| true);
@@ -178,11 +193,17 @@ impl<'a, S: Listener> Rewriter<'a, S> {
     /// Erases `block` and all within it. Panics if one of its values is still used outside it.
     #[track_caller]
     pub fn erase_block(&mut self, block: Block) {
-        let owner = self.block_region(block).and_then(|region| self.region_owner(region));
-        for op in self.ops(block).collect::<Vec<_>>() {
+        self.erase_blocks(&[block]);
+    }
+
+    /// Erases some blocks of one region, which may use each other's values.
+    #[track_caller]
+    pub fn erase_blocks(&mut self, blocks: &[Block]) {
+        let owner = blocks.first().and_then(|&block| self.region_owner(self.block_region(block)?));
+        for op in blocks.iter().flat_map(|&block| self.ops(block)).collect::<Vec<_>>() {
             self.announce_erasure(op);
         }
-        self.body.erase_block(block);
+        self.body.erase_blocks(blocks);
         self.notify(|listener, body| owner.into_iter().for_each(|owner| listener.modified(body, owner)));
     }
 
@@ -191,7 +212,8 @@ impl<'a, S: Listener> Rewriter<'a, S> {
         let (mut pending, mut erased) = (SmallVec::<[Op; 8]>::from_slice(&[op.into()]), 0);
         while let Some(op) = pending.pop() {
             if self.is_live(op) && self.is_trivially_dead(op) {
-                pending.extend(self.operands(op).iter().filter_map(|&operand| self.defining_op(operand)));
+                let operands = self.walk(op, WalkOrder::Pre).flat_map(|op| self.operands(op));
+                pending.extend(operands.filter_map(|&operand| self.defining_op(operand)));
                 self.erase(op);
                 erased += 1;
             }
@@ -199,7 +221,11 @@ impl<'a, S: Listener> Rewriter<'a, S> {
         erased
     }
 
+    #[inline]
     fn announce_erasure(&mut self, op: Op) {
+        if self.regions(op).is_empty() {
+            return self.notify(|listener, body| listener.erased(body, op));
+        }
         self.notify(|listener, body| body.walk(op, WalkOrder::Post).for_each(|op| listener.erased(body, op)));
     }
 }

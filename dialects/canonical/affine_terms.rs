@@ -1,0 +1,211 @@
+//! Affine expressions together with the values of their inputs, and their simplification.
+//!
+//! As in MLIR, the expressions are taken to be over the integers: a sum that wraps is not provided for.
+
+use oxlir_ir::AffineExpr::{self, Constant, Dim, Symbol};
+use oxlir_ir::{AffineMap, AffineOp, Body, Op, Value, Values};
+use smallvec::SmallVec;
+
+use crate::affine::{Applied, Apply, Evaluation, may_be_only_dimension};
+
+/// The most nodes that composition gives one expression. Each step of a chain may double them.
+const MAX_SIZE: usize = 128;
+
+/// An [`Applied`] that owns its parts.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Terms {
+    pub results: Vec<AffineExpr>,
+    pub dims: Values,
+    pub symbols: Values,
+}
+
+impl From<Applied<'_>> for Terms {
+    fn from(Applied { results, dims, symbols }: Applied<'_>) -> Self {
+        Self { results: results.to_vec(), dims: dims.into(), symbols: symbols.into() }
+    }
+}
+
+impl Terms {
+    pub fn applied(&self) -> Applied<'_> {
+        Applied { results: &self.results, dims: &self.dims, symbols: &self.symbols }
+    }
+
+    pub fn map(&self) -> AffineMap {
+        AffineMap::new(self.dims.len() as u32, self.symbols.len() as u32, self.results.iter().cloned())
+    }
+
+    pub fn inputs(&self) -> Values {
+        self.dims.iter().chain(&self.symbols).copied().collect()
+    }
+
+    /// The dimension or symbol that stands for `value`, which is added if there is none.
+    pub fn input(&mut self, value: Value, is_symbol: bool) -> AffineExpr {
+        let list = if is_symbol { &mut self.symbols } else { &mut self.dims };
+        let place = list.iter().position(|&other| other == value).unwrap_or_else(|| {
+            list.push(value);
+            list.len() - 1
+        });
+        if is_symbol { Symbol(place as u32) } else { Dim(place as u32) }
+    }
+
+    /// `old` with each input replaced by what `input` makes of its value and of whether it is a symbol.
+    pub fn rebuilt(old: Applied<'_>, mut input: impl FnMut(&mut Self, Value, bool) -> AffineExpr) -> Self {
+        let mut new = Self::default();
+        for result in old.results {
+            let result = substitute(old, result, &mut |value, is_symbol| input(&mut new, value, is_symbol));
+            new.results.push(result);
+        }
+        new
+    }
+
+    /// Drops unused inputs and numbers the rest by first use, as reading a subscript does. That may reorder a sum.
+    fn renumbered(mut self) -> Self {
+        for _ in 0..=self.dims.len() + self.symbols.len() {
+            let next = Self::rebuilt(self.applied(), Self::input);
+            if next == std::mem::replace(&mut self, next.clone()) {
+                break;
+            }
+        }
+        self
+    }
+
+    /// A simpler form of what `user` evaluates, if there is one: with constants and the maps of [`Apply`] ops taken
+    /// in, each input once, and like terms gathered.
+    pub fn simplified(body: &Body, user: Op, old: Applied<'_>) -> Option<Self> {
+        let is_opaque = |&value: &Value| body.const_int(value).is_none() && body.defined_by::<Apply>(value).is_none();
+        if is_plain(old) && old.dims.iter().chain(old.symbols).all(is_opaque) {
+            return None;
+        }
+        let mut absorbed = false;
+        let size = old.results.iter().map(AffineExpr::size).max().unwrap_or(0);
+        let mut new = Self::rebuilt(old, |new, value, is_symbol| {
+            let known = body.const_int(value).map(Constant).or_else(|| {
+                let inner = body.defined_by::<Apply>(value)?.applied(body);
+                let mut inputs = inner.symbols.iter().chain(if is_symbol { inner.dims } else { &[] });
+                let fits = size * inner.results[0].size() <= MAX_SIZE * 4 && size + inner.results[0].size() <= MAX_SIZE;
+                (fits && !inputs.any(|&input| may_be_only_dimension(body, user, input))).then(|| {
+                    substitute(inner, &inner.results[0], &mut |value, was_symbol| {
+                        new.input(value, is_symbol || was_symbol)
+                    })
+                })
+            });
+            absorbed |= known.is_some();
+            known.unwrap_or_else(|| new.input(value, is_symbol))
+        });
+        new.results = new.results.iter().map(|result| shortened(body, new.applied(), result)).collect();
+        let new = new.renumbered();
+        let weight =
+            |of: Applied<'_>| of.dims.len() + of.symbols.len() + of.results.iter().map(AffineExpr::size).sum::<usize>();
+        (absorbed || weight(new.applied()) < weight(old)).then_some(new)
+    }
+}
+
+fn substitute(from: Applied<'_>, expr: &AffineExpr, input: &mut dyn FnMut(Value, bool) -> AffineExpr) -> AffineExpr {
+    expr.substitute(&mut |place, is_symbol| {
+        input(if is_symbol { from.symbols } else { from.dims }[place as usize], is_symbol)
+    })
+}
+
+/// Whether there are only sums and products, in which each input is used, and no two stand for one value, and no
+/// result names one twice. Most maps are so, and need no work.
+fn is_plain(applied: Applied<'_>) -> bool {
+    fn inputs_used(expr: &AffineExpr, dims: u32) -> Option<u32> {
+        match (expr, expr.as_binary()) {
+            (Dim(place), _) => 1_u32.checked_shl(*place),
+            (Symbol(place), _) => 1_u32.checked_shl(dims + place),
+            (_, None) => Some(0),
+            (_, Some((AffineOp::Add | AffineOp::Mul, lhs, rhs))) => {
+                let (left, right) = (inputs_used(lhs, dims)?, inputs_used(rhs, dims)?);
+                (left & right == 0).then_some(left | right)
+            }
+            _ => None,
+        }
+    }
+    let Applied { results, dims, symbols } = applied;
+    let used = results.iter().try_fold(0, |used, result| Some(used | inputs_used(result, dims.len() as u32)?));
+    let is_distinct = |values: &[Value]| (1..values.len()).all(|place| !values[..place].contains(&values[place]));
+    used.is_some_and(|used| used.count_ones() as usize == dims.len() + symbols.len())
+        && is_distinct(dims)
+        && is_distinct(symbols)
+}
+
+/// The least and the greatest value that `expr` can have, by the bounds of the loops around it.
+pub(super) fn range(body: &Body, inputs: Applied<'_>, expr: &AffineExpr) -> (i64, i64) {
+    let evaluation = Evaluation::of(body, Applied { results: std::slice::from_ref(expr), ..inputs });
+    (evaluation.maximum_at_least, evaluation.minimum_at_most)
+}
+
+/// `expr` without the divisions that the ranges of its inputs decide, and with like terms gathered if that is shorter.
+pub(super) fn shortened(body: &Body, inputs: Applied<'_>, expr: &AffineExpr) -> AffineExpr {
+    if expr.size() > MAX_SIZE * 4 {
+        return expr.clone();
+    }
+    gathered(without_decided_divisions(body, inputs, expr))
+}
+
+fn without_decided_divisions(body: &Body, inputs: Applied<'_>, expr: &AffineExpr) -> AffineExpr {
+    let Some((op, lhs, rhs)) = expr.as_binary() else { return expr.clone() };
+    let [lhs, rhs] = [lhs, rhs].map(|operand| without_decided_divisions(body, inputs, operand));
+    let (AffineOp::Mod | AffineOp::FloorDiv | AffineOp::CeilDiv, Constant(divisor @ 1..)) = (op, &rhs) else {
+        return AffineExpr::binary(op, lhs, rhs);
+    };
+    let lhs = gathered(lhs);
+    let (least, most) = range(body, inputs, &lhs);
+    match (op, op.evaluate(least, *divisor)) {
+        (AffineOp::Mod, _) if least >= 0 && most < *divisor => lhs,
+        (AffineOp::FloorDiv | AffineOp::CeilDiv, Some(only)) if op.evaluate(most, *divisor) == Some(only) => {
+            Constant(only)
+        }
+        _ => AffineExpr::binary(op, lhs, rhs),
+    }
+}
+
+/// A sum of multiples of expressions that are no sums, and a constant.
+#[derive(Default)]
+struct Sum<'a> {
+    terms: SmallVec<[(&'a AffineExpr, i64); 4]>,
+    constant: i64,
+}
+
+impl<'a> Sum<'a> {
+    fn add(&mut self, expr: &'a AffineExpr, factor: i64) -> Option<()> {
+        if let Constant(number) = expr {
+            self.constant = self.constant.checked_add(number.checked_mul(factor)?)?;
+        } else if let Some((lhs, rhs)) = expr.operands_of(AffineOp::Add) {
+            self.add(lhs, factor)?;
+            self.add(rhs, factor)?;
+        } else if let Some((inner, number)) = expr.with_constant(AffineOp::Mul) {
+            self.add(inner, factor.checked_mul(number)?)?;
+        } else if let Some((_, total)) = self.terms.iter_mut().find(|(term, _)| *term == expr) {
+            *total = total.checked_add(factor)?;
+        } else {
+            self.terms.push((expr, factor));
+        }
+        Some(())
+    }
+}
+
+fn gathered(expr: AffineExpr) -> AffineExpr {
+    let mut sum = Sum::default();
+    let flat = sum.add(&expr, 1).map(|()| {
+        sum.terms.iter().fold(Constant(0), |total, &(term, factor)| total + term.clone() * factor) + sum.constant
+    });
+    drop(sum);
+    flat.filter(|flat| flat.size() < expr.size()).unwrap_or(expr)
+}
+
+/// `lhs - rhs`, if that is the same number everywhere.
+pub(super) fn constant_difference(lhs: &AffineExpr, rhs: &AffineExpr) -> Option<i64> {
+    let mut sum = Sum::default();
+    sum.add(lhs, 1)?;
+    sum.add(rhs, -1)?;
+    sum.terms.iter().all(|&(_, factor)| factor == 0).then_some(sum.constant)
+}
+
+/// Whether no product has dimensions on both sides, and no divisor has any.
+pub(super) fn is_affine(expr: &AffineExpr) -> bool {
+    expr.as_binary().is_none_or(|(op, lhs, rhs)| {
+        let allowed = op == AffineOp::Add || rhs.is_symbolic() || op == AffineOp::Mul && lhs.is_symbolic();
+        allowed && is_affine(lhs) && is_affine(rhs)
+    })
+}

@@ -1,0 +1,52 @@
+use rstest::rstest;
+
+use super::becomes;
+
+/// Both bodies stand in a loop over `%j` from 0 to 8.
+#[rstest]
+#[case::composed(
+    "%a = affine.apply affine_map<(d0)[s0] -> (d0 * 2 + s0)>(%j)[%n]; affine.store %x, %m[%a + 1] : memref<?xi8>",
+    "affine.store %x, %m[%j * 2 + symbol(%n) + 1] : memref<?xi8>"
+)]
+#[case::cancelled(
+    "%a = affine.apply affine_map<(d0)[s0] -> (d0 + s0)>(%j)[%n]; %b = affine.apply affine_map<(d0, d1) -> (d0 - d1)>(%a, %j); use %b : index",
+    "use %n : index"
+)]
+#[case::constant(
+    "%a = affine.apply affine_map<()[s0] -> (s0 floordiv 2)>()[%-7_index]; use %a : index",
+    "use %-4_index : index"
+)]
+#[case::in_range(
+    "%a = affine.apply affine_map<(d0) -> (d0 mod 8 + d0 floordiv 8)>(%j); use %a : index",
+    "use %j : index"
+)]
+#[case::out_of_range("%a = affine.apply affine_map<(d0) -> (d0 mod 7)>(%j); use %a : index", "same")]
+#[case::least("%a = affine.min affine_map<(d0) -> (d0 + 1, 7, d0)>(%j); use %a : index", "use %j : index")]
+#[case::either("%a = affine.max affine_map<(d0) -> (d0, 6)>(%j); use %a : index", "same")]
+#[case::always("affine.if affine_set<(d0) : (d0 >= 0, 7 - d0 >= 0)>(%j) {; use %x : i8; }", "use %x : i8")]
+#[case::never("affine.if affine_set<(d0) : (d0 - 8 == 0)>(%j) {; use %x : i8; } else {; use %y : i8; }", "use %y : i8")]
+#[case::sometimes(
+    "affine.if affine_set<(d0)[s0] : (d0 >= 0, d0 - s0 == 0)>(%j)[%3_index] {; use %x : i8; }",
+    "affine.if affine_set<(d0) : (d0 - 3 == 0)>(%j) {; use %x : i8; }"
+)]
+#[case::constant_bounds("affine.for %l = %3_index to %4_index {; use %l : index; }", "use %3_index : index")]
+#[case::one_trip(
+    "affine.for %l = affine_map<(d0) -> (d0)>(%j) to affine_map<(d0) -> (d0 + 2)>(%j) step 2 { affine.store %x, %m[%l] : memref<?xi8> }",
+    "affine.store %x, %m[%j] : memref<?xi8>"
+)]
+#[case::symbol_becomes_dimension(
+    "%a = arith.addi %j, %0_index : index; %b = affine.apply affine_map<()[s0] -> (s0 * 2)>()[%a]; use %b : index",
+    "%b = affine.apply affine_map<(d0) -> (d0 * 2)>(%j); use %b : index"
+)]
+#[case::symbol_cannot_become_dimension(
+    "%a = arith.addi %j, %0_index : index; %b = affine.apply affine_map<(d0)[s0] -> (d0 * s0)>(%j)[%a]; use %b : index",
+    "%b = affine.min affine_map<(d0)[s0] -> (d0 * s0)>(%j)[%j]; use %b : index"
+)]
+#[case::basis(
+    "%a:2 = affine.delinearize_index %-1_index into (4) : index, index; %b = affine.linearize_index [%a#1, %a#0] by (4, 5) : index; use %b : index",
+    "use %14_index : index"
+)]
+fn within_a_loop(#[case] before: &str, #[case] after: &str) {
+    let looped = |body| format!("affine.for %j = 0 to 8 {{; {body}; }}");
+    becomes(&looped(before), &looped(if after == "same" { before } else { after }));
+}
