@@ -49,7 +49,7 @@ fn main() -> Result<(), Diagnostic> {
 
     let text = module.to_string();
     assert!(text.contains("toy.add %arg5, %arg5") && !text.contains("toy.mul"));
-    assert_eq!(Module::parse(&cx, text.as_str())?.to_string(), text);
+    assert_eq!(Module::parse(&cx, &text)?.to_string(), text);
     print!("{text}");
     Ok(())
 }

@@ -206,6 +206,35 @@ impl<'a> Builder<'a> {
         self.in_block(if let Some(entry) = entry { entry } else { self.block_in(region, &[]) }, scope)
     }
 
+    /// Gives the op's empty region number `index` a block with these arguments, and runs `scope` in it. Unless `scope`
+    /// ends the block itself, the terminator that the op declares follows, with the values that `scope` returns.
+    /// The `with_` method of a region field calls this.
+    #[track_caller]
+    pub fn fill<R: IntoValues>(&self, op: Op, index: usize, arguments: &[Type], scope: impl FnOnce(&[Value]) -> R) {
+        let (def, region) = self.edit(|body| (body.def(op), body.regions(op)[index]));
+        assert!(self.body().entry(region).is_none(), "this region of '{}' is filled already", def.name);
+        let (values, block) = self.in_block(self.block_in(region, arguments), |arguments| {
+            (scope(arguments).into_values(), self.edit(|body| body.block_at(self.point())))
+        });
+        self.end_block(def, block, &values);
+    }
+
+    #[track_caller]
+    fn end_block(&self, owner: &OpDef, block: Block, values: &[Value]) {
+        let is_ended = self.edit(|body| body.last_op(block).is_some_and(|op| body.has_trait(op, Traits::TERMINATOR)));
+        let Some(terminator) = owner.terminator.filter(|_| !is_ended) else {
+            let name = owner.name;
+            return assert!(
+                values.is_empty(),
+                "a scope of '{name}' returns values, but no terminator is added for them"
+            );
+        };
+        let mut new = NewOp::new(self.cx(), terminator());
+        new.operands.extend_from_slice(values);
+        new.location = self.location();
+        self.edit(|body| body.insert(&new, InsertPoint::End(block)));
+    }
+
     /// Runs `scope`, giving `location` to all that it builds: a front end passes its own source position.
     pub fn located<R>(&self, location: Location, scope: impl FnOnce() -> R) -> R {
         let _restore = Restore(&self.location, self.location.replace(Some(location)));

@@ -39,6 +39,7 @@ pub use dominance::DominatorTree;
 pub use interfaces::*;
 pub use location::Location;
 pub use module::Module;
+pub use num_bigint::BigInt;
 pub use ops::*;
 pub use oxlir_macros::*;
 pub use registry::{Dialect, Registry};

@@ -43,11 +43,11 @@ impl Module {
     }
 
     /// Reads and verifies MLIR text, in either syntax.
-    pub fn parse(cx: &Context, text: impl Into<Vec<u8>>) -> Result<Self> {
-        Self::parse_source(cx, Source::new("<string>", text.into()), ParseOptions::default())
+    pub fn parse(cx: &Context, text: impl AsRef<[u8]>) -> Result<Self> {
+        Self::parse_source(cx, Source::new("<string>", text.as_ref().to_vec()), ParseOptions::default())
     }
 
-    /// Reads and verifies a named source.
+    /// Reads and verifies a named source, without copying its text.
     pub fn parse_source(cx: &Context, source: Source, options: ParseOptions) -> Result<Self> {
         let module = text::parse(cx, cx.add_source(source), options)?;
         module.verify()?;

@@ -36,7 +36,7 @@ fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// pub struct Pointer { pointee: TypeAttr, space: Option<I32Attr> }
 /// ```
 ///
-/// The struct becomes a `Copy` view with `DEF`, `new`, `cast` and an accessor for each field, and a `TypeClass`.
+/// The struct becomes a `Copy` view with `DEF`, `new`, `view`, `cast` and an accessor for each field, and a `TypeClass`.
 ///
 /// | Option | Meaning |
 /// |---|---|

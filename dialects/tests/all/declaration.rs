@@ -108,3 +108,48 @@ fn interfaces_come_from_declarations_and_from_other_crates() {
         [None, None, Some(1), Some(3), None]
     );
 }
+
+/// Carries an attribute into a region.
+#[op("own.scope", terminator = Leave, builder = false)]
+struct Scope {
+    builder: Operand<Index>,
+    level: Prop<Level>,
+    body: SingleBlock,
+}
+
+#[op("own.leave", traits(Terminator))]
+struct Leave {
+    values: Operands<AnyType>,
+}
+
+#[oxlir::dialect_attr("own.level", format = "`<` $depth `>`")]
+struct Level {
+    depth: I64Attr,
+}
+
+oxlir::dialect!(OWN = "own", ops(Scope, Leave), attributes(Level));
+
+#[test]
+fn a_region_is_filled_by_a_scope_and_ended_once() {
+    let cx = Context::new(oxlir_dialects::registry().with(&OWN));
+    let module = Module::build(&cx, |m| {
+        func::define(m, "f", [Type::INDEX], |b, [x]| {
+            Scope::build(b, x, Level::view(&cx, 1)).with_body(b, &[Type::I1], |arguments| [arguments[0], x]);
+            Scope::build(b, x, Level::view(&cx, 2)).with_body(b, &[], |_| _ = leave(b, &[x]));
+        })
+    });
+    expect![[r#"
+        module {
+          func.func @f(%arg0: index) {
+            "own.scope"(%arg0) <{level = #own.level<1>}> ({
+            ^bb0(%arg1: i1):
+              "own.leave"(%arg1, %arg0) : (i1, index) -> ()
+            }) : (index) -> ()
+            "own.scope"(%arg0) <{level = #own.level<2>}> ({
+              "own.leave"(%arg0) : (index) -> ()
+            }) : (index) -> ()
+            return
+          }
+        }
+    "#]].assert_eq(&module.unwrap().to_string());
+}

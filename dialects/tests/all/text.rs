@@ -225,7 +225,7 @@ fn custom_syntax_of_an_unknown_dialect_says_how_to_get_generic_form() {
         <string>:1:6: error: custom op 'tensor.empty' is unknown
         %0 = tensor.empty() : tensor<4xf32>
              ^
-        <string>:1:6: note: this op of the 'tensor' dialect can be read only in generic form: convert the file with `mlir-opt --mlir-print-op-generic`, and pass --allow-unregistered-dialect
+        <string>:1:6: note: this op of the 'tensor' dialect can be read only in generic form: convert the file with `mlir-opt --mlir-print-op-generic`, and pass --allow-unregistered-dialect; or, if the dialect is your own, add it to the context
         %0 = tensor.empty() : tensor<4xf32>
              ^"#]].assert_eq(&error.to_string());
 }

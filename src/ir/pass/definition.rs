@@ -51,15 +51,17 @@ where
 
     fn with_option(&self, name: &str, text: &str) -> Result<Arc<dyn Action>, String> {
         let mut options = self.options.clone();
-        let mut fields = options.fields();
-        let Some(field) = fields.iter_mut().find(|field| field.name == name) else {
-            let hint = suggest::hint(name, fields.iter().map(|field| field.name));
-            return Err(format!("has no option '{}'{hint}", name.escape_debug()));
-        };
-        let wrong = |expected| format!("expects {expected} for '{name}', not '{}'", text.escape_debug());
-        field.value.set(text).map_err(wrong)?;
+        set_field(options.fields(), name, text)?;
         Ok(Arc::new(Self { options, function: self.function.clone() }))
     }
+}
+
+fn set_field(mut fields: Vec<OptionField<'_>>, name: &str, text: &str) -> Result<(), String> {
+    let Some(field) = fields.iter_mut().find(|field| field.name == name) else {
+        let hint = suggest::hint(name, fields.iter().map(|field| field.name));
+        return Err(format!("has no option '{}'{hint}", name.escape_debug()));
+    };
+    field.value.set(text).map_err(|expected| format!("expects {expected} for '{name}', not '{}'", text.escape_debug()))
 }
 
 impl Pass {

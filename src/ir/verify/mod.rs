@@ -25,7 +25,11 @@ impl Body {
     /// An error at `op`, worded `'name' op message`.
     #[cold]
     pub fn error(&self, op: impl Into<Op>, message: impl Display) -> Diagnostic {
-        let op = op.into();
+        self.error_at_op(op.into(), &message)
+    }
+
+    /// Not generic, so that it is compiled once and not for each kind of op.
+    fn error_at_op(&self, op: Op, message: &dyn Display) -> Diagnostic {
         Diagnostic::error(self.cx(), self.location(op), format_args!("'{}' op {message}", self.name(op)))
     }
 

@@ -41,7 +41,11 @@ fn members(declaration: &Declaration, field: &Field) -> TokenStream {
         let doc = format!("Names the field `{label}` to parsers, printers and editors.");
         quote!(#[doc = #doc] pub const #name: oxlir::Field = #reference;)
     });
-    let setters = (field.kind == Kind::Property).then(|| setters(field));
+    let setters = match field.kind {
+        Kind::Property => Some(setters(field)),
+        Kind::Region if field.arity == Arity::One && !declaration.has_trait("Function") => Some(filler(field)),
+        _ => None,
+    };
     quote! {
         #constant
         #docs
@@ -113,6 +117,25 @@ fn setters(field: &Field) -> TokenStream {
         #[inline]
         pub fn #with(self, b: &oxlir::Builder<'_>, value: #value) -> Self {
             b.edit(|body| self.#set(body, value));
+            self
+        }
+    }
+}
+
+fn filler(field: &Field) -> TokenStream {
+    let (with, index) = (format_ident!("with_{}", field.label()), field.index);
+    let doc =
+        format!("Gives `{}` a block with these arguments, which `scope` fills: see `Builder::fill`.", field.label());
+    quote! {
+        #[doc = #doc]
+        #[track_caller]
+        pub fn #with<Yielded: oxlir::IntoValues>(
+            self,
+            b: &oxlir::Builder<'_>,
+            arguments: &[oxlir::Type],
+            scope: impl FnOnce(&[oxlir::Value]) -> Yielded,
+        ) -> Self {
+            b.fill(self.0, #index, arguments, scope);
             self
         }
     }

@@ -176,7 +176,7 @@ fn attr_class(ident: &Ident, name: &LitStr) -> TokenStream {
 pub fn expand(arguments: TokenStream, item: TokenStream, is_type: bool) -> Result<TokenStream> {
     let options: Options = syn::parse2(arguments)?;
     let item = syn::parse2(item)?;
-    mistakes::check_struct(&item, &["new", "cast", "cx"])?;
+    mistakes::check_struct(&item, &["new", "view", "cast", "cx"])?;
     let ItemStruct { attrs, vis, ident, fields, .. } = item;
     let fields = fields.iter().map(Field::new).collect::<Result<Vec<_>>>()?;
     let name = &options.name;
@@ -188,7 +188,9 @@ pub fn expand(arguments: TokenStream, item: TokenStream, is_type: bool) -> Resul
     let syntax = syntax(&options, &fields, &handle, &view)?;
     let verify = options.verify.as_ref().map_or(quote!(None), |verify| quote!(Some(|cx, value| #verify(cx, #view))));
     let (classes, stored) = (fields.iter().map(Field::class), fields.iter().map(Field::stored));
-    let (names, value_types) = (fields.iter().map(|field| &field.ident), fields.iter().map(Field::value_type));
+    let names: Vec<_> = fields.iter().map(|field| &field.ident).collect();
+    let value_types = fields.iter().map(Field::value_type);
+    let parameters = quote!(cx: &oxlir::Context, #(#names: #value_types),*);
     let self_type =
         fields.iter().position(|field| field.ident == "self_type").map_or(quote!(None), |index| quote!(Some(#index)));
     let accessors = fields.iter().enumerate().map(|(index, field)| field.accessor(index));
@@ -213,8 +215,14 @@ pub fn expand(arguments: TokenStream, item: TokenStream, is_type: bool) -> Resul
             };
 
             /// The instance with these parameters.
-            pub fn new(cx: &oxlir::Context, #(#names: #value_types),*) -> #handle {
+            pub fn new(#parameters) -> #handle {
                 #handle::dialect(cx, Self::DEF, &[#(#stored),*])
+            }
+
+            /// Like `new`, as the typed view, which is what builders take for an attribute.
+            #[inline]
+            pub fn view(#parameters) -> Self {
+                Self(Self::new(cx, #(#names),*))
             }
 
             /// The typed view of `value`, if it is an instance.

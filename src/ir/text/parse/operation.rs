@@ -162,7 +162,8 @@ impl<'a> Parser<'a> {
             Some((dialect, _)) if !registry.knows_dialect(dialect) || registry.is_open_dialect(dialect) => {
                 let note = format_args!(
                     "this op of the '{dialect}' dialect can be read only in generic form: convert the file with \
-                     `mlir-opt --mlir-print-op-generic`, and pass --allow-unregistered-dialect"
+                     `mlir-opt --mlir-print-op-generic`, and pass --allow-unregistered-dialect; or, if the dialect \
+                     is your own, add it to the context"
                 );
                 error.with_note(self.cx(), self.location_at(offset), note)
             }
