@@ -8,6 +8,7 @@ pub mod flatten_memref;
 pub mod licm;
 pub mod lower_affine;
 mod lowering;
+pub mod report;
 pub mod scf_to_cf;
 pub mod strength_reduce;
 pub mod symbol_dce;
@@ -18,6 +19,7 @@ use oxlir_ir::pass::PassRegistry;
 pub fn registry() -> PassRegistry {
     let mut registry = PassRegistry::new();
     registry.add(canonicalize::pass());
+    registry.add(analysis::scev::pass());
     registry.add(cse::pass());
     registry.add(dce::pass());
     registry.add(flatten_memref::pass());

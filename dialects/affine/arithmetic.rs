@@ -2,7 +2,8 @@
 
 use oxlir_ir::classes::Index;
 use oxlir_ir::{
-    AffineMapAttr, AttrClass, Body, Directive, Op, Poisonous, Result, Speculatable, Speculation, TypedOp, Verifier, op,
+    AffineArithmetic, AffineMapAttr, AttrClass, Body, Directive, Op, Poisonous, Result, Speculatable, Speculation,
+    TypedOp, Verifier, op,
 };
 
 use super::Applied;
@@ -32,7 +33,7 @@ macro_rules! map_ops {
             format = "custom<MAP_AND_INPUTS>($map, $inputs) attr-dict",
             verify = $verify,
             traits(NoMemoryEffect),
-            implements(Speculatable = Evaluates, Poisonous = Evaluates)
+            implements(AffineArithmetic = Evaluates, Speculatable = Evaluates, Poisonous = Evaluates)
         )]
         pub struct $view {
             map: Prop<AffineMapAttr>,
@@ -103,6 +104,16 @@ fn verify_choice(op: Op, v: &Verifier<'_>) -> Result<()> {
 }
 
 struct Evaluates;
+
+impl AffineArithmetic for Evaluates {
+    fn applied<'a>(&self, body: &'a Body, op: Op) -> Applied<'a> {
+        as_apply(op).applied(body)
+    }
+
+    fn takes_greatest(&self, body: &Body, op: Op) -> bool {
+        body.is::<Max>(op)
+    }
+}
 
 impl Speculatable for Evaluates {
     fn speculation(&self, body: &Body, op: Op) -> Speculation {

@@ -63,6 +63,10 @@ impl LoopLike for AffineLoop {
         Some(&crate::arith::Integers)
     }
 
+    fn affine_bounds<'a>(&self, body: &'a Body, op: Op) -> Option<[Applied<'a>; 2]> {
+        if let [only] = *counters(body, op) { Some([only.lower, only.upper]) } else { None }
+    }
+
     fn is_sequential(&self) -> bool {
         *self == Self::Sequential
     }

@@ -16,7 +16,9 @@ mod safety;
 mod syntax;
 
 use oxlir_ir::classes::AnyType;
-use oxlir_ir::{AffineExpr, AffineMap, Dialect, Result, TypedOp, Value, Verifier, op};
+use oxlir_ir::{Dialect, Result, TypedOp, Verifier, op};
+
+pub use oxlir_ir::Applied;
 
 pub use self::arithmetic::*;
 pub use self::basis::*;
@@ -43,26 +45,6 @@ pub static DIALECT: Dialect = Dialect {
     extensions: &[crate::run::affine::attach, crate::canonical::affine::attach],
     ..Dialect::EMPTY
 };
-
-/// Affine expressions, with the values that their dimensions and symbols stand for.
-#[derive(Clone, Copy, Debug)]
-pub struct Applied<'a> {
-    /// The expressions.
-    pub results: &'a [AffineExpr],
-    /// The value of each dimension.
-    pub dims: &'a [Value],
-    /// The value of each symbol.
-    pub symbols: &'a [Value],
-}
-
-impl<'a> Applied<'a> {
-    /// The results of `map` at `operands`. Panics if there are fewer operands than dimensions.
-    #[inline]
-    pub fn new(map: &'a AffineMap, operands: &'a [Value]) -> Self {
-        let (dims, symbols) = operands.split_at(map.dims as usize);
-        Self { results: &map.results, dims, symbols }
-    }
-}
 
 /// Ends a region, handing values to the op around it.
 ///

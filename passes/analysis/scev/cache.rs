@@ -1,13 +1,24 @@
-//! What is known about each value, and what must be forgotten with it.
+//! What is known, and what must be forgotten with it.
+//!
+//! While something is computed it is the *reader*, and becomes a dependent of all that it looks at. The range of an
+//! expression also depends on those of its operands, which the map of users tells.
+//!
+//! A carried value and the trip count of a `while` loop can depend on themselves. Such a key is *open* while it is
+//! computed: readers get a true but useless answer, and are forgotten when a better one is known.
 
-use oxlir_ir::{Body, Table, Value};
+use oxlir_ir::{Body, Op, Table, Type, Value};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use super::Expr;
+use super::range::Ranges;
+use super::trips::Trips;
+use super::users::Users;
+use super::{Expr, Expressions, LoopId};
 
 /// How many of the values that have one expression are remembered, the latest ones.
 const MAX_HOLDERS: usize = 8;
+/// How often one query may open a key. Values that all depend on one another would otherwise take exponential time.
+const MAX_OPENINGS: u8 = 64;
 
 /// When a value is poison. Its expression does not tell: that has no flags, and `x - x` has no `x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,31 +35,97 @@ pub(super) struct Facts {
     pub poison: Poison,
 }
 
+/// A widening to a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Extension {
+    pub ty: Type,
+    pub signed: bool,
+}
+
+/// A value as it is, or widened.
+pub(super) type View = Option<Extension>;
+
+/// Something that can be known, and depended on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    Value(Value, View),
+    /// The bounds or the condition of an op with regions.
+    Control(Op),
+    Trips(LoopId),
+    Range(Expr),
+}
+
+type Keys = SmallVec<[Key; 2]>;
+
 #[derive(Clone, Default)]
 struct Entry {
     facts: Option<Facts>,
-    /// The values whose facts were derived from this one.
-    dependents: SmallVec<[Value; 4]>,
+    dependents: Keys,
+    /// Keys that were computed from what this one was while they were open. Only a change to the IR affects them.
+    watchers: Option<Box<Keys>>,
+    is_open: bool,
 }
 
 pub(super) struct Cache {
-    entries: Table<Value, Entry>,
+    /// The entries of values as they are: the common case.
+    values: Table<Value, Entry>,
+    others: FxHashMap<Key, Entry>,
     holders: FxHashMap<Expr, SmallVec<[Value; 4]>>,
+    pub ranges: FxHashMap<Expr, Ranges>,
+    pub trips: FxHashMap<LoopId, Trips>,
+    pub users: Users,
+    pub reader: Option<Key>,
+    /// The open keys, innermost last.
+    open: Keys,
+    openings: FxHashMap<Key, u8>,
 }
 
 impl Cache {
     pub fn new(body: &Body) -> Self {
-        Self { entries: Table::new(body, Entry::default()), holders: FxHashMap::default() }
+        let (others, holders, ranges, trips, users, reader, open, openings) = Default::default();
+        Self {
+            values: Table::new(body, Entry::default()),
+            others,
+            holders,
+            ranges,
+            trips,
+            users,
+            reader,
+            open,
+            openings,
+        }
     }
 
-    pub fn get(&self, value: Value) -> Option<Facts> {
-        self.entries[value].facts
+    fn entry(&self, key: Key) -> Option<&Entry> {
+        if let Key::Value(value, None) = key { Some(&self.values[value]) } else { self.others.get(&key) }
+    }
+
+    fn entry_mut(&mut self, key: Key) -> &mut Entry {
+        if let Key::Value(value, None) = key { &mut self.values[value] } else { self.others.entry(key).or_default() }
+    }
+
+    pub fn get(&self, value: Value, view: View) -> Option<Facts> {
+        self.entry(Key::Value(value, view))?.facts
+    }
+
+    /// Notes that the reader has looked at `key`.
+    pub fn depend_on(&mut self, key: Key) {
+        if let Some(reader) = self.reader {
+            self.add_dependent(key, reader);
+        }
+    }
+
+    fn add_dependent(&mut self, key: Key, dependent: Key) {
+        let dependents = &mut self.entry_mut(key).dependents;
+        if dependents.last() != Some(&dependent) {
+            dependents.push(dependent);
+        }
     }
 
     /// Records `facts`, until `value` or one of `sources` is forgotten.
     pub fn insert(&mut self, value: Value, facts: Facts, sources: impl IntoIterator<Item = Value>) {
-        self.entries[value].facts = Some(facts);
-        sources.into_iter().for_each(|source| self.entries[source].dependents.push(value));
+        self.values[value].facts = Some(facts);
+        sources.into_iter().for_each(|source| self.add_dependent(Key::Value(source, None), Key::Value(value, None)));
         if facts.poison != Poison::Maybe {
             let holders = self.holders.entry(facts.expr).or_default();
             if holders.len() == MAX_HOLDERS {
@@ -58,23 +135,90 @@ impl Cache {
         }
     }
 
+    pub fn set(&mut self, value: Value, view: View, facts: Facts) {
+        match view {
+            None => self.insert(value, facts, []),
+            Some(_) => self.entry_mut(Key::Value(value, view)).facts = Some(facts),
+        }
+    }
+
     /// Values that can stand in for an expansion of `expr`, wherever they are in scope.
     pub fn holders(&self, expr: Expr) -> impl Iterator<Item = Value> + '_ {
         let still_holds = move |facts: Facts| facts.expr == expr && facts.poison != Poison::Maybe;
-        self.holders
-            .get(&expr)
-            .into_iter()
-            .flatten()
-            .copied()
-            .filter(move |&value| self.get(value).is_some_and(still_holds))
+        let all = self.holders.get(&expr).into_iter().flatten().copied();
+        all.filter(move |&value| self.get(value, None).is_some_and(still_holds))
     }
 
-    /// Forgets `value` and all that was derived from it.
-    pub fn forget(&mut self, value: Value) {
-        let mut pending = SmallVec::<[Value; 8]>::from_slice(&[value]);
-        while let Some(value) = pending.pop() {
-            if self.entries[value].facts.is_some() || !self.entries[value].dependents.is_empty() {
-                pending.extend(std::mem::take(&mut self.entries[value]).dependents);
+    /// Starts a query from outside the analysis.
+    pub fn start_query(&mut self) {
+        if !self.openings.is_empty() {
+            self.openings = FxHashMap::default();
+        }
+    }
+
+    pub fn is_open(&self, key: Key) -> bool {
+        !self.open.is_empty() && self.entry(key).is_some_and(|entry| entry.is_open)
+    }
+
+    /// Opens `key`, unless this query has done that too often.
+    pub fn open(&mut self, key: Key) -> bool {
+        // Only what is opened within another can be forgotten and opened again.
+        if !self.open.is_empty() {
+            let count = self.openings.entry(key).or_default();
+            if *count == MAX_OPENINGS {
+                return false;
+            }
+            *count += 1;
+        }
+        self.entry_mut(key).is_open = true;
+        self.open.push(key);
+        true
+    }
+
+    /// Closes the innermost open key. If its answer has `improved`, all that rests on the old one is forgotten.
+    pub fn close(&mut self, exprs: &Expressions, improved: bool) {
+        let key = self.open.pop().expect("a key is open");
+        self.entry_mut(key).is_open = false;
+        if improved {
+            let dependents = std::mem::take(&mut self.entry_mut(key).dependents);
+            self.forget_all(exprs, dependents.into_iter().collect(), Some(key));
+        }
+        // The way from the outer key to this one may have been forgotten just now.
+        if let Some(&outer) = self.open.last() {
+            self.add_dependent(outer, key);
+        }
+    }
+
+    /// Forgets `key` and all that was derived from it, since the IR has changed.
+    pub fn forget(&mut self, exprs: &Expressions, key: Key) {
+        let is_used = |entry: &Entry| entry.facts.is_some() || !entry.dependents.is_empty() || entry.watchers.is_some();
+        if self.entry(key).is_some_and(is_used) {
+            self.forget_all(exprs, smallvec![key], None);
+        }
+    }
+
+    fn forget_all(&mut self, exprs: &Expressions, mut pending: SmallVec<[Key; 16]>, closed: Option<Key>) {
+        while let Some(key) = pending.pop() {
+            match key {
+                _ if Some(key) == closed => continue,
+                Key::Trips(id) => drop(self.trips.remove(&id)),
+                Key::Range(expr) if self.ranges.remove(&expr).is_some() => {
+                    let users = self.users.of(exprs, expr).iter().filter(|user| self.ranges.contains_key(user));
+                    pending.extend(users.map(|&user| Key::Range(user)));
+                }
+                _ => {}
+            }
+            let entry = self.entry_mut(key);
+            entry.facts = None;
+            pending.extend(entry.dependents.drain(..));
+            match closed {
+                Some(closed) => {
+                    let watchers = entry.watchers.get_or_insert_default();
+                    if watchers.last() != Some(&closed) {
+                        watchers.push(closed);
+                    }
+                }
+                None => pending.extend(entry.watchers.take().into_iter().flat_map(|watchers| *watchers)),
             }
         }
     }

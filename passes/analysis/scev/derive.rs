@@ -1,254 +1,300 @@
-//! From the definition of a value to its expression.
+//! From the definition of a value to its expression: the order of the work.
 
 use oxlir_ir::{
-    Body, Bound, Carried, Induction, IntegerFunction, IntegerOp, NoWrap, Op, Poisonous, Type, Value, ValueOwner, Values,
+    AffineArithmetic, Body, Bound, Carried, Induction, IntegerOp, NoWrap, Op, PointerOffset, Poisonous, Type, Value,
+    ValueOwner, with_stack,
 };
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::cache::{Facts, Poison};
-use super::{Expr, LoopId, MAX_UPDATE_OPS, ScalarEvolution, width_of};
+use super::cache::{Extension, Facts, Key, Poison, View};
+use super::expr::is_tracked;
+use super::{Expr, ExprKind, LoopId, Number, ScalarEvolution, depth_of, width_of};
 
 /// How a value comes about, as far as the analysis can follow.
 enum Definition {
     Opaque,
-    Constant(i64),
+    Constant(Number),
     Computed(Op, IntegerOp),
+    Affine(Op, &'static dyn AffineArithmetic),
+    Address(Op, PointerOffset),
     Counter(LoopId, Induction),
-    /// With the ops of the loop that compute the next value, operands first.
-    Carried(LoopId, Carried, Vec<(Value, Definition)>),
+    Carried(LoopId, Carried),
+    /// An argument of the region after a loop's test, with what the test passes to it.
+    Forwarded(LoopId, Value),
+    /// With its [origin](super::loops::Header::origins).
+    Result(LoopId, Value),
 }
+
+type Sources = SmallVec<[(Value, View); 3]>;
 
 /// A value that waits for the facts about its sources.
 struct Pending {
     value: Value,
+    view: View,
     definition: Definition,
-    sources: Values,
+    /// What its evaluation is going to read. Having that ready keeps the evaluation from recursing.
+    sources: Sources,
     /// How many of the sources were looked at.
     visited: usize,
     /// Values from regions less deep than this lie beyond an op that is not transparent.
     floor: usize,
+    is_open: bool,
 }
 
-fn depth_of(body: &Body, value: Value) -> usize {
-    body.value_region(value).map_or(0, |region| body.depth(region))
+/// Whether `source` is there when `user` starts. In a graph region, in an unreachable block and in the middle of a
+/// rewrite, an op may use what comes after it.
+fn is_ready_for(body: &Body, source: Value, user: Op) -> bool {
+    let neighbour = body.defining_op(source).filter(|&op| body.parent_block(op) == body.parent_block(user));
+    neighbour.is_none_or(|definition| body.is_before(definition, user))
 }
 
-/// Whether `source` is there when the loop of `argument` starts. In a graph region or an unreachable block, a loop may
-/// use what comes after it.
-fn is_ready_for(body: &Body, source: Value, argument: Value) -> bool {
-    let owner = body.value_region(argument).and_then(|region| body.region_owner(region));
-    let neighbours = body.defining_op(source).zip(owner).filter(|&(a, b)| body.parent_block(a) == body.parent_block(b));
-    neighbours.is_none_or(|(definition, owner)| body.is_before(definition, owner))
-}
-
-/// The number that `value` is, if it is an integer constant that says so at its own width.
-fn constant_of(body: &Body, value: Value) -> Option<i64> {
+/// The number that `value` is, sign-extended, if it is an integer constant that says so at its own width.
+pub(super) fn constant_of(body: &Body, value: Value) -> Option<Number> {
     let (cx, attribute) = (body.cx(), body.constant(value)?);
-    attribute.as_int(cx).filter(|_| attribute.ty(cx).and_then(|ty| width_of(cx, ty)) == width_of(cx, body.ty(value)))
+    let width = width_of(cx, body.ty(value))
+        .filter(|&width| attribute.ty(cx).and_then(|ty| width_of(cx, ty)) == Some(width))?;
+    Some(Number::from(attribute.as_wide_int(cx)?).wrapped(width, true))
+}
+
+/// The view in which `value` is read to get it as `ty`.
+pub(super) fn view_as(body: &Body, value: Value, ty: Type, signed: bool) -> View {
+    (width_of(body.cx(), body.ty(value)) < width_of(body.cx(), ty)).then_some(Extension { ty, signed })
+}
+
+/// Whether `op` might give poison although no operand is poison.
+pub(super) fn creates_poison(body: &Body, op: Op, no_wrap: NoWrap) -> bool {
+    no_wrap != NoWrap::default()
+        || body.interface::<dyn Poisonous>(op).is_some_and(|model| model.creates_poison(body, op))
 }
 
 impl ScalarEvolution {
-    /// The facts about `value`, whose type has a width. The stack is explicit, since a chain of ops has any length.
+    /// The facts about `value`, whose type has expressions.
     pub(super) fn facts(&mut self, body: &Body, value: Value) -> Facts {
         self.refresh(body);
-        if let Some(facts) = self.cache.get(value) {
-            return facts;
+        self.read(body, value, None, 0)
+    }
+
+    /// The facts about a view of `value`, as seen from within `floor`.
+    pub(super) fn read(&mut self, body: &Body, value: Value, view: View, floor: usize) -> Facts {
+        let key = Key::Value(value, view);
+        if floor > 0 && depth_of(body, value) < floor {
+            self.cache.depend_on(Key::Value(value, None));
+            return self.opaque(body, value, view);
         }
-        let mut stack = SmallVec::<[Pending; 2]>::new();
-        // Valid IR has no cycle here, but a rewrite in progress may.
-        let mut open = FxHashSet::default();
-        stack.push(self.pending(body, value));
+        let facts = match self.cache.get(value, view) {
+            Some(facts) => facts,
+            None if self.cache.is_open(key) => self.opaque(body, value, view),
+            None => with_stack(|| self.derive(body, value, view)),
+        };
+        self.cache.depend_on(key);
+        facts
+    }
+
+    /// `value` cast to `ty`, as seen from within `floor`.
+    pub(super) fn read_as(&mut self, body: &Body, value: Value, ty: Type, signed: bool, floor: usize) -> Option<Expr> {
+        let expr = self.read(body, value, view_as(body, value, ty, signed), floor).expr;
+        self.exprs.cast(expr, ty, signed)
+    }
+
+    /// The least depth that `value` can see into.
+    pub(super) fn floor_of(&mut self, body: &Body, value: Value) -> usize {
+        body.value_region(value).map_or(0, |region| self.scopes.floor(body, region))
+    }
+
+    /// What can be said of `value` without looking at any other.
+    pub(super) fn opaque(&mut self, body: &Body, value: Value, view: View) -> Facts {
+        // The answer for an op's result would rest on ops whose changes nothing here tracks.
+        let (expr, is_sound) = match constant_of(body, value) {
+            Some(number) => (self.exprs.constant(body.ty(value), number), true),
+            None => (self.exprs.unknown(body, value), body.defining_op(value).is_none() && !body.may_be_poison(value)),
+        };
+        let widened = view.map_or(Some(expr), |Extension { ty, signed }| self.exprs.cast(expr, ty, signed));
+        Facts { expr: widened.expect("it has two nodes"), poison: if is_sound { Poison::Never } else { Poison::Maybe } }
+    }
+
+    /// The stack is explicit, since a chain of ops has any length.
+    fn derive(&mut self, body: &Body, value: Value, view: View) -> Facts {
+        let outer = self.cache.reader;
+        let mut stack = SmallVec::<[Pending; 4]>::new();
+        stack.push(self.pending(body, value, view));
         loop {
             let top = stack.last_mut().expect("the last value returns");
-            if let Some(&source) = top.sources.get(top.visited) {
+            let (key, known) = (Key::Value(top.value, top.view), self.cache.get(top.value, top.view));
+            if let (None, Some(&(source, view))) = (known, top.sources.get(top.visited)) {
+                // The initial value comes first: an outer loop's update may lead back here from it.
+                if top.visited == 1 && matches!(top.definition, Definition::Carried(..)) {
+                    top.is_open = self.cache.open(key);
+                    if !top.is_open {
+                        (top.definition, top.sources) = (Definition::Opaque, Sources::new());
+                        continue;
+                    }
+                }
                 top.visited += 1;
-                if self.cache.get(source).is_none() && depth_of(body, source) >= top.floor && open.insert(source) {
-                    stack.push(self.pending(body, source));
+                if self.cache.get(source, view).is_none()
+                    && !self.cache.is_open(Key::Value(source, view))
+                    && (top.floor == 0 || depth_of(body, source) >= top.floor)
+                {
+                    stack.push(self.pending(body, source, view));
                 }
                 continue;
             }
-            let Pending { value, definition, sources, floor, .. } = stack.pop().expect("it has a top");
-            let facts = self.evaluate(body, value, &definition, floor, &[]).unwrap_or_else(|| self.opaque(body, value));
-            let inner = if let Definition::Carried(_, _, update) = &definition { &update[..] } else { &[] };
-            self.cache.insert(value, facts, sources.into_iter().chain(inner.iter().map(|(value, _)| *value)));
+            let pending = stack.pop().expect("it has a top");
+            let facts = known.unwrap_or_else(|| self.finish(body, &pending));
             if stack.is_empty() {
+                self.cache.reader = outer;
                 return facts;
             }
         }
     }
 
-    fn pending(&mut self, body: &Body, value: Value) -> Pending {
-        let mut sources = Values::new();
-        let definition = match body.owner(value) {
-            ValueOwner::Result(op, _) => self.define_result(body, value, op),
-            ValueOwner::Argument(..) => self
-                .define_argument(body, value, &mut sources)
-                .filter(|_| sources.iter().all(|&source| is_ready_for(body, source, value))),
-        };
-        if let Some(Definition::Computed(_, computed)) = &definition {
-            sources.extend_from_slice(&computed.operands);
+    fn pending(&mut self, body: &Body, value: Value, view: View) -> Pending {
+        self.cache.reader = Some(Key::Value(value, view));
+        let (floor, mut sources) = (self.floor_of(body, value), Sources::new());
+        let mut definition = self.define(body, value).unwrap_or(Definition::Opaque);
+        if view.is_some() {
+            let plain = self.read(body, value, None, 0).expr;
+            let is_recurrence = matches!(self.exprs.kind(plain), ExprKind::Recurrence(_));
+            if !is_recurrence && matches!(definition, Definition::Carried(..)) {
+                definition = Definition::Opaque;
+            }
         }
-        let floor = body.value_region(value).map_or(0, |region| self.scopes.floor(body, region));
         match definition {
-            Some(definition) => Pending { value, definition, sources, visited: 0, floor },
-            None => Pending { value, definition: Definition::Opaque, sources: Values::new(), visited: 0, floor },
-        }
-    }
-
-    fn define_result(&mut self, body: &Body, value: Value, op: Op) -> Option<Definition> {
-        if let Some(number) = constant_of(body, value) {
-            return Some(Definition::Constant(number));
-        }
-        let computed = body.integer_op(op)?;
-        let is_scalar = body.types(&computed.operands).all(|ty| width_of(body.cx(), ty).is_some());
-        (is_scalar && self.scopes.is_ordered(body, body.parent_block(op)?))
-            .then_some(Definition::Computed(op, computed))
-    }
-
-    fn define_argument(&mut self, body: &Body, value: Value, sources: &mut Values) -> Option<Definition> {
-        let op = body.region_owner(body.value_region(value)?)?;
-        let id = self.loops.id(body, op)?;
-        let header = self.loops.header(id);
-        if let Some(induction) = header.induction.filter(|induction| induction.variable == value) {
-            for bound in [induction.lower, induction.step] {
-                if let Bound::Value(bound) = bound {
-                    sources.push(Some(bound).filter(|&bound| body.ty(bound) == body.ty(value))?);
+            Definition::Opaque | Definition::Constant(_) => {}
+            Definition::Computed(_, ref computed) => {
+                sources.extend(super::functions::sources(body, computed, body.ty(value), view));
+            }
+            Definition::Affine(op, _) => sources.extend(body.operands(op).iter().map(|&operand| (operand, None))),
+            Definition::Address(_, PointerOffset { base, ref strides, .. }) => {
+                sources.push((base, None));
+                sources.extend(strides.iter().map(|&(index, _)| (index, view_as(body, index, Type::I64, true))));
+            }
+            Definition::Counter(_, Induction { lower, .. }) => {
+                sources.extend(if let Bound::Value(lower) = lower { Some((lower, None)) } else { None });
+            }
+            Definition::Carried(_, carried) => sources.extend([(carried.init, view), (carried.next, view)]),
+            Definition::Forwarded(_, origin) => sources.push((origin, view)),
+            Definition::Result(id, origin) => {
+                sources.push((origin, view));
+                if let Some(Induction { upper: Bound::Value(upper), .. }) = self.loops.header(id).induction {
+                    sources.push((upper, None));
                 }
             }
-            return Some(Definition::Counter(id, induction));
         }
-        let carried =
-            *header.carried.get(&value).filter(|c| body.types(&[c.init, c.next]).all(|ty| ty == body.ty(value)))?;
-        sources.push(carried.init);
-        // Extending any recurrence of this loop compares it with the counter.
-        sources.extend(header.induction.map(|i| i.variable).filter(|&i| width_of(body.cx(), body.ty(i)).is_some()));
-        let (mut update, mut budget) = (Vec::new(), MAX_UPDATE_OPS);
-        self.trace_update(body, carried.next, value, &mut update, sources, &mut budget)?;
-        Some(Definition::Carried(id, carried, update))
+        Pending { value, view, definition, sources, visited: 0, floor, is_open: false }
     }
 
-    /// Collects the ops that compute `value` from `argument` and from `sources` outside the loop. Fails if it depends
-    /// on anything else.
-    fn trace_update(
-        &mut self,
-        body: &Body,
-        value: Value,
-        argument: Value,
-        update: &mut Vec<(Value, Definition)>,
-        sources: &mut Values,
-        budget: &mut usize,
-    ) -> Option<()> {
-        if depth_of(body, value) < depth_of(body, argument) {
-            sources.push(value);
-        } else if value != argument && update.iter().all(|(seen, _)| *seen != value) {
-            *budget = budget.checked_sub(1)?;
-            let definition = self.define_result(body, value, body.defining_op(value)?)?;
-            if let Definition::Computed(_, computed) = &definition {
-                for &operand in &computed.operands {
-                    self.trace_update(body, operand, argument, update, sources, budget)?;
-                }
-            }
-            update.push((value, definition));
-        }
-        Some(())
-    }
-
-    fn opaque(&mut self, body: &Body, value: Value) -> Facts {
-        // The answer for an op's result would rest on ops whose changes nothing here tracks.
-        let is_sound = body.defining_op(value).is_none() && !body.may_be_poison(value);
-        Facts { expr: self.exprs.unknown(body, value), poison: if is_sound { Poison::Never } else { Poison::Maybe } }
-    }
-
-    /// The facts about a source, as seen from within `floor`. `assumed` overrides what is known.
-    fn source(&mut self, body: &Body, value: Value, floor: usize, assumed: &[(Value, Facts)]) -> Facts {
-        let assumption = assumed.iter().find(|(own, _)| *own == value).map(|&(_, facts)| facts);
-        let known = assumption.or_else(|| self.cache.get(value).filter(|_| depth_of(body, value) >= floor));
-        known.unwrap_or_else(|| match constant_of(body, value) {
-            Some(number) => self.constant(body.ty(value), number),
-            None => self.opaque(body, value),
-        })
-    }
-
-    fn constant(&mut self, ty: Type, number: i64) -> Facts {
-        Facts { expr: self.exprs.constant(ty, number), poison: Poison::Never }
-    }
-
-    /// The facts that follow from those about the sources, or `None` if the value stays unknown.
-    fn evaluate(
-        &mut self,
-        body: &Body,
-        value: Value,
-        definition: &Definition,
-        floor: usize,
-        assumed: &[(Value, Facts)],
-    ) -> Option<Facts> {
-        let ty = body.ty(value);
-        let (expr, is_sound) = match *definition {
-            Definition::Opaque => return None,
-            Definition::Constant(number) => return Some(self.constant(ty, number)),
-            Definition::Computed(op, ref computed) => {
-                let operands: SmallVec<[Facts; 2]> =
-                    computed.operands.iter().map(|&operand| self.source(body, operand, floor, assumed)).collect();
-                let promises = computed.no_wrap != NoWrap::default()
-                    || body.interface::<dyn Poisonous>(op).is_some_and(|model| model.creates_poison(body, op));
-                let is_sound = !promises && operands.iter().all(|operand| operand.poison == Poison::Never);
-                (self.apply(computed.function, &operands, ty)?, is_sound)
-            }
-            Definition::Counter(id, induction) => {
-                let [start, step] = [induction.lower, induction.step].map(|bound| match bound {
-                    Bound::Value(bound) => Some(self.source(body, bound, floor, &[]).expr),
-                    Bound::Constant(number) => Some(self.exprs.constant(ty, number)),
-                    Bound::Opaque => None,
-                });
-                (self.affine(id, start?, step?)?, true)
-            }
-            Definition::Carried(id, carried, ref update) => {
-                let current = self.exprs.unknown(body, value);
-                let mut assumed = vec![(value, Facts { expr: current, poison: Poison::Never })];
-                for (result, definition) in update {
-                    assumed.push((*result, self.evaluate(body, *result, definition, floor, &assumed)?));
-                }
-                let [init, next] = [carried.init, carried.next].map(|value| self.source(body, value, floor, &assumed));
-                let step = self.exprs.sub(next.expr, current)?;
-                (self.affine(id, init.expr, step)?, init.poison == Poison::Never && next.poison == Poison::Never)
+    fn define(&mut self, body: &Body, value: Value) -> Option<Definition> {
+        let (cx, ty) = (body.cx(), body.ty(value));
+        let is_integer = |value: Value| width_of(cx, body.ty(value)).is_some();
+        let op = match body.owner(value) {
+            ValueOwner::Result(op, _) if body.regions(op).is_empty() => op,
+            ValueOwner::Result(op, _) => return self.define_by_loop(body, value, op),
+            ValueOwner::Argument(..) => {
+                return self.define_by_loop(body, value, body.region_owner(body.value_region(value)?)?);
             }
         };
-        Some(Facts { expr, poison: if is_sound { Poison::Never } else { Poison::Maybe } })
+        let definition = if let Some(number) = constant_of(body, value) {
+            return Some(Definition::Constant(number));
+        } else if let Some(computed) = body.integer_op(op) {
+            let is_scalar = is_integer(value) && computed.operands.iter().all(|&operand| is_integer(operand));
+            is_scalar.then_some(Definition::Computed(op, computed))?
+        } else if let Some(model) = body.interface::<dyn AffineArithmetic>(op) {
+            Definition::Affine(op, model)
+        } else {
+            let offset = body.pointer_offset(op).filter(|_| is_tracked(cx, ty) && !is_integer(value))?;
+            let is_scalar = body.ty(offset.base) == ty && offset.strides.iter().all(|&(index, _)| is_integer(index));
+            is_scalar.then_some(Definition::Address(op, offset))?
+        };
+        let is_ready = body.operands(op).iter().all(|&operand| is_ready_for(body, operand, op));
+        (is_ready && self.scopes.is_ordered(body, body.parent_block(op)?)).then_some(definition)
     }
 
-    fn affine(&mut self, id: LoopId, start: Expr, step: Expr) -> Option<Expr> {
-        let is_invariant = self.exprs.is_invariant(start, id) && self.exprs.is_invariant(step, id);
-        is_invariant.then(|| self.exprs.recurrence(id, &[start, step]))?
+    fn define_by_loop(&mut self, body: &Body, value: Value, op: Op) -> Option<Definition> {
+        let id = self.loops.id(body, op, &mut self.exprs)?;
+        let header = self.loops.header(id);
+        let fits = |source: Value| body.ty(source) == body.ty(value);
+        if let Some(induction) = header.induction.filter(|induction| induction.variable == value) {
+            self.cache.depend_on(Key::Control(op));
+            let is_usable =
+                |bound| !matches!(bound, Bound::Value(bound) if !fits(bound) || !is_ready_for(body, bound, op));
+            let is_usable = [induction.lower, induction.upper, induction.step].into_iter().all(is_usable);
+            return (is_usable && width_of(body.cx(), body.ty(value)).is_some())
+                .then_some(Definition::Counter(id, induction));
+        }
+        if let Some(&carried) = header.carried.get(&value) {
+            let is_usable = fits(carried.init) && fits(carried.next) && is_ready_for(body, carried.init, op);
+            return is_usable.then_some(Definition::Carried(id, carried));
+        }
+        let origin = header.origins.get(&value).copied().filter(|&origin| fits(origin))?;
+        if body.defining_op(value).is_none() {
+            return Some(Definition::Forwarded(id, origin));
+        }
+        self.scopes.is_ordered(body, body.parent_block(op)?).then_some(Definition::Result(id, origin))
     }
 
-    fn apply(&mut self, function: IntegerFunction, operands: &[Facts], ty: Type) -> Option<Expr> {
-        match (function, operands) {
-            (IntegerFunction::SignedCast, [input]) => self.cast(input.expr, ty, true),
-            (IntegerFunction::UnsignedCast, [input]) => self.cast(input.expr, ty, false),
-            _ if operands.iter().any(|operand| self.exprs.ty(operand.expr) != ty) => None,
-            (IntegerFunction::Add, [lhs, rhs]) => self.exprs.add(lhs.expr, rhs.expr),
-            (IntegerFunction::Sub, [lhs, rhs]) => self.exprs.sub(lhs.expr, rhs.expr),
-            (IntegerFunction::Mul, [lhs, rhs]) => self.exprs.mul(lhs.expr, rhs.expr),
-            (IntegerFunction::ShiftLeft, [lhs, rhs]) => {
-                let in_range = 0..i64::from(self.exprs.width(ty));
-                let amount = self.exprs.as_constant(rhs.expr).filter(|amount| in_range.contains(amount))?;
-                self.exprs.scale(lhs.expr, 1 << amount)
+    /// Works out and records the facts, now that those about the sources are known.
+    fn finish(&mut self, body: &Body, pending: &Pending) -> Facts {
+        let &Pending { value, view, is_open, .. } = pending;
+        self.cache.reader = Some(Key::Value(value, view));
+        let mut expr = self.evaluate(body, pending);
+        if let Some(extension) = view {
+            let plain = self.read(body, value, None, 0).expr;
+            expr = expr.or_else(|| self.extend_value(body, value, plain, extension));
+        }
+        let facts = match expr {
+            Some(expr) if view.is_none() && self.is_never_poison(body, pending) => {
+                Facts { expr, poison: Poison::Never }
             }
-            _ => None,
+            Some(expr) => Facts { expr, poison: Poison::Maybe },
+            None => self.opaque(body, value, view),
+        };
+        if is_open {
+            self.cache.close(&self.exprs, expr.is_some());
+        }
+        self.cache.set(value, view, facts);
+        facts
+    }
+
+    /// The expression that follows from the definition, or `None` if that says nothing in this view.
+    fn evaluate(&mut self, body: &Body, pending: &Pending) -> Option<Expr> {
+        let &Pending { value, view, floor, .. } = pending;
+        match pending.definition {
+            Definition::Opaque => None,
+            Definition::Computed(_, ref computed) => self.apply(body, computed, body.ty(value), view, floor),
+            Definition::Counter(id, induction) => self.counter(body, id, induction, view),
+            Definition::Carried(id, carried) => self.solve_carried(body, id, carried, view, floor),
+            Definition::Forwarded(id, origin) => self.forwarded(body, id, origin, view, floor),
+            Definition::Result(id, origin) => self.result(body, id, origin, view, floor),
+            _ if view.is_some() => None,
+            Definition::Constant(ref number) => Some(self.exprs.constant(body.ty(value), number.clone())),
+            Definition::Affine(op, model) => {
+                self.affine_extreme(body, model.applied(body, op), model.takes_greatest(body, op), floor)
+            }
+            Definition::Address(_, PointerOffset { base, constant, ref strides, .. }) => {
+                let base = self.read(body, base, None, floor).expr;
+                strides.iter().try_fold(self.exprs.add_constant(base, constant)?, |address, &(index, stride)| {
+                    let index = self.read_as(body, index, Type::I64, true, floor)?;
+                    self.exprs.add_multiple(address, index, stride)
+                })
+            }
         }
     }
 
-    /// A cast that also knows that a loop's counter does not wrap, read as the loop compares it.
-    fn cast(&mut self, expr: Expr, ty: Type, signed: bool) -> Option<Expr> {
-        if let Some((id, start, step)) = self.exprs.as_affine(expr)
-            && self.exprs.width(ty) > self.exprs.width(self.exprs.ty(expr))
-            && let Some(induction) = self.loops.header(id).induction.filter(|induction| induction.unsigned != signed)
-            && self.cache.get(induction.variable).is_some_and(|counter| counter.expr == expr)
-        {
-            let (start, step) = (self.cast(start, ty, signed)?, self.cast(step, ty, signed)?);
-            return self.affine(id, start, step);
-        }
-        self.exprs.cast(expr, ty, signed)
+    fn is_never_poison(&mut self, body: &Body, pending: &Pending) -> bool {
+        let (op, no_wrap) = match pending.definition {
+            Definition::Constant(_) | Definition::Counter(..) => return true,
+            Definition::Opaque | Definition::Result(..) => return false,
+            Definition::Carried(id, carried) => return self.is_update_sound(body, id, carried, pending.floor),
+            Definition::Forwarded(_, origin) => {
+                return self.read(body, origin, None, pending.floor).poison == Poison::Never;
+            }
+            Definition::Computed(op, ref computed) => (op, computed.no_wrap),
+            Definition::Affine(op, _) | Definition::Address(op, _) => (op, NoWrap::default()),
+        };
+        !creates_poison(body, op, no_wrap)
+            && body.operands(op).iter().all(|&operand| {
+                is_tracked(body.cx(), body.ty(operand))
+                    && self.read(body, operand, None, pending.floor).poison == Poison::Never
+            })
     }
 }

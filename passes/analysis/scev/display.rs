@@ -5,7 +5,7 @@ use std::fmt;
 use oxlir_ir::{Body, Value};
 use pretty::RcDoc;
 
-use super::{Expr, ExprKind, ScalarEvolution};
+use super::{Expr, ExprKind, LoopId, ScalarEvolution};
 
 /// The line width of an expression that is displayed without one.
 const DEFAULT_WIDTH: usize = 100;
@@ -24,19 +24,29 @@ impl ScalarEvolution {
             let input = self.to_doc(body, operands[0], name).nest(1);
             RcDoc::text(format!("({keyword} {from} ")).append(input).append(format!(" to {to})"))
         };
+        let infix = |operator: &'static str| list("(", RcDoc::text(operator).append(RcDoc::line()), ")".into());
         match self.exprs.kind(expr) {
-            ExprKind::Constant(number) => RcDoc::as_string(number),
+            ExprKind::Constant(_) | ExprKind::WideConstant(_) => {
+                RcDoc::concat(self.exprs.number(expr, true).map(RcDoc::as_string))
+            }
             ExprKind::Unknown(value) => RcDoc::text(name(value)),
             ExprKind::Truncate => cast("trunc"),
             ExprKind::ZeroExtend => cast("zext"),
             ExprKind::SignExtend => cast("sext"),
-            ExprKind::Add => list("(", RcDoc::text(" +").append(RcDoc::line()), ")".into()),
-            ExprKind::Mul => list("(", RcDoc::text(" *").append(RcDoc::line()), ")".into()),
+            ExprKind::Add => infix(" +"),
+            ExprKind::Mul => infix(" *"),
+            ExprKind::UnsignedDiv => infix(" /u"),
+            ExprKind::Min { signed } => infix(if signed { " smin" } else { " umin" }),
+            ExprKind::Max { signed } => infix(if signed { " smax" } else { " umax" }),
             ExprKind::Recurrence(id) => {
-                let label = self.loops.header(id).values().next().map_or_else(|| "loop".into(), name);
-                list("{", RcDoc::text(",+,").append(RcDoc::line_()), format!("}}<{label}>"))
+                list("{", RcDoc::text(",+,").append(RcDoc::line_()), format!("}}<{}>", self.loop_label(id, name)))
             }
         }
+    }
+
+    /// The name of the loop's counter, or else of its first carried value.
+    pub fn loop_label(&self, id: LoopId, name: &dyn Fn(Value) -> String) -> String {
+        self.loops.header(id).values().next().map_or_else(|| "loop".into(), name)
     }
 
     /// `expr` as text, broken into lines at the format's width, as in `{:60}`, or else at 100 columns. A value that

@@ -15,7 +15,8 @@ impl ScalarEvolution {
         self.refresh(body);
         let (cx, exprs) = (body.cx(), &self.exprs);
         exprs.all(expr, &mut |part| match exprs.kind(part) {
-            ExprKind::Unknown(_) => true,
+            ExprKind::Unknown(_) => !exprs.is_pointer(part),
+            ExprKind::WideConstant(_) | ExprKind::UnsignedDiv | ExprKind::Min { .. } | ExprKind::Max { .. } => false,
             ExprKind::Truncate | ExprKind::ZeroExtend | ExprKind::SignExtend => {
                 builder.can_cast(cx, exprs.ty(exprs.operands(part)[0]), exprs.ty(part))
             }
@@ -103,6 +104,9 @@ impl<'r, 'a> Expander<'r, 'a> {
         let (builder, mut operands) = (self.builder, Operands::from_slice(scev.exprs.operands(expr)));
         match kind {
             ExprKind::Unknown(value) => value,
+            ExprKind::WideConstant(_) | ExprKind::UnsignedDiv | ExprKind::Min { .. } | ExprKind::Max { .. } => {
+                unreachable!("`can_expand` refuses it")
+            }
             ExprKind::Constant(number) => self.emit(expr, place, &[], |b| builder.constant(b, ty, number)),
             ExprKind::Truncate | ExprKind::ZeroExtend | ExprKind::SignExtend => {
                 let input = self.value(operands[0]);

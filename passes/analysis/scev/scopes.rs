@@ -29,7 +29,7 @@ pub(super) struct Scopes {
 impl Scopes {
     /// The depth of the outermost region that `region` reaches by leaving only transparent ops.
     pub fn floor(&mut self, body: &Body, mut region: Region) -> usize {
-        let mut climbed = Vec::new();
+        let mut climbed = smallvec::SmallVec::<[Region; 8]>::new();
         let floor = loop {
             if let Some(&floor) = self.floors.get(&region) {
                 break floor;
@@ -50,8 +50,16 @@ impl Scopes {
         let Some(region) = body.block_region(block).filter(|&region| !body.is_graph_region(region)) else {
             return false;
         };
-        body.entry(region) == Some(block)
-            || self.trees.entry(region).or_insert_with(|| DominatorTree::new(body, region)).is_reachable(block)
+        body.entry(region) == Some(block) || self.tree(body, region).is_reachable(block)
+    }
+
+    /// Whether `a` dominates `b`. Both are blocks of `region`.
+    pub fn block_dominates(&mut self, body: &Body, region: Region, a: Block, b: Block) -> bool {
+        self.tree(body, region).dominates(a, b)
+    }
+
+    fn tree(&mut self, body: &Body, region: Region) -> &DominatorTree {
+        self.trees.entry(region).or_insert_with(|| DominatorTree::new(body, region))
     }
 
     /// Makes `site` the op that [`Scopes::place`] and [`Scopes::dominates`] are about.

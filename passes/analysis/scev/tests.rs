@@ -232,6 +232,10 @@ fn the_expander_reuses_only_what_is_safe(#[case] ops: &str, #[case] reused: bool
     module.verify().unwrap();
 }
 
+fn wrap(number: i64, width: u32) -> i64 {
+    number << (64 - width) >> (64 - width)
+}
+
 /// The number that `expr` is, wrapped and sign-extended, from the definitions of its kinds.
 fn evaluate(body: &Body, exprs: &Expressions, expr: Expr, trip: &dyn Fn(LoopId) -> usize) -> i64 {
     let mut operands: Vec<i64> =
@@ -244,6 +248,9 @@ fn evaluate(body: &Body, exprs: &Expressions, expr: Expr, trip: &dyn Fn(LoopId) 
         ExprKind::ZeroExtend => operands[0] & ((1 << width(exprs.operands(expr)[0])) - 1),
         ExprKind::Add => operands.into_iter().fold(0, i64::wrapping_add),
         ExprKind::Mul => operands.into_iter().fold(1, i64::wrapping_mul),
+        ExprKind::WideConstant(_) | ExprKind::UnsignedDiv | ExprKind::Min { .. } | ExprKind::Max { .. } => {
+            unreachable!()
+        }
         ExprKind::Recurrence(id) => {
             for _ in 0..trip(id) {
                 (1..operands.len())
@@ -252,7 +259,7 @@ fn evaluate(body: &Body, exprs: &Expressions, expr: Expr, trip: &dyn Fn(LoopId) 
             operands[0]
         }
     };
-    super::expr::wrap(number, width(expr))
+    wrap(number, width(expr))
 }
 
 #[rstest]
@@ -277,9 +284,9 @@ fn random_algebra_is_exact_and_canonical(#[values(1, 8, 33, 64)] width: u32) {
             let Some(narrow) = exprs.cast(product, Type::int(body.cx(), width.min(5)), true) else { continue };
             let [x, y, x_plus_y, x_times_y, low_bits] =
                 [a, b, sum, product, narrow].map(|expr| evaluate(body, exprs, expr, &|id| trips[id.index as usize]));
-            assert_eq!(x_plus_y, super::expr::wrap(x.wrapping_add(y), width));
-            assert_eq!(x_times_y, super::expr::wrap(x.wrapping_mul(y), width));
-            assert_eq!(low_bits, super::expr::wrap(x_times_y, width.min(5)));
+            assert_eq!(x_plus_y, wrap(x.wrapping_add(y), width));
+            assert_eq!(x_times_y, wrap(x.wrapping_mul(y), width));
+            assert_eq!(low_bits, wrap(x_times_y, width.min(5)));
             assert_eq!((exprs.mul(b, a), exprs.sub(sum, b)), (Some(product), Some(a)));
             let distributed = exprs.mul(a, c).zip(exprs.mul(b, c)).and_then(|(ac, bc)| exprs.add(ac, bc));
             if let Some((left, right)) = exprs.mul(sum, c).zip(distributed) {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Body, IntegerBuilder, Op, Region, Value};
+use crate::{Applied, Body, IntegerBuilder, Op, Region, Value};
 
 /// A bound or step of an induction variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +86,12 @@ pub trait LoopLike: Sync {
     /// Its counters: none for a `while` loop, several for a loop over a grid.
     fn inductions(&self, _body: &Body, _op: Op) -> SmallVec<[Induction; 1]> {
         SmallVec::new()
+    }
+
+    /// What the [opaque](Bound::Opaque) bounds of its only counter are, if affine maps give them: it starts at the
+    /// greatest of the first expressions, and stays below the least of the second.
+    fn affine_bounds<'a>(&self, _body: &'a Body, _op: Op) -> Option<[Applied<'a>; 2]> {
+        None
     }
 
     /// The test that decides whether it goes on, if it has no counter and there is no other way out.

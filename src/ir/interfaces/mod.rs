@@ -4,6 +4,7 @@
 //! names its models in its declaration, `implements(LoopLike = ForLoop)`; another crate adds more with
 //! [`Registry::attach`](crate::Registry::attach). [`Body::interface`] finds either.
 
+mod affine;
 mod arithmetic;
 mod control;
 mod effects;
@@ -14,6 +15,7 @@ mod poison;
 
 use std::any::{Any, TypeId};
 
+pub use self::affine::{AffineArithmetic, Applied};
 pub use self::arithmetic::{
     Comparison, Computes, IntegerArithmetic, IntegerBuilder, IntegerFunction, IntegerOp, NoWrap,
 };

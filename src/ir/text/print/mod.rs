@@ -5,6 +5,7 @@ mod format;
 mod names;
 mod operation;
 mod region;
+mod value_names;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -13,6 +14,7 @@ pub use self::file::{to_string, write};
 use self::names::Names;
 pub use self::names::ResultNames;
 pub use self::region::RegionStyle;
+pub use self::value_names::ValueNames;
 use crate::body::Parts;
 use crate::text::{Mentions, Writer};
 use crate::{AffineExpr, Attribute, Block, Body, Field, Location, NamedAttr, Op, Region, Type, Value};

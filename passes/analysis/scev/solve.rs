@@ -1,0 +1,86 @@
+//! When a recurrence of constants, which may wrap any number of times, first fails a comparison with a constant.
+
+use oxlir_ir::{Comparison, with_stack};
+
+use super::known::as_order;
+use super::{Number, Range};
+
+/// How often a quadratic may jump over the numbers that fail before the search gives up.
+const MAX_JUMPS: usize = 256;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Failure {
+    At(Number),
+    Never,
+}
+
+/// The first trip on which `operands`, of a recurrence of degree two at most, do not compare so with `bound`.
+pub(super) fn first_failure(
+    operands: &[Number],
+    comparison: Comparison,
+    bound: &Number,
+    width: u32,
+) -> Option<Failure> {
+    // The numbers that pass are `count` in a row, around the circle, from `first`.
+    let (modulus, signed) = (Number::power_of_two(width), comparison.is_signed());
+    let (full, bound) = (Range::full(width, signed), bound.wrapped(width, signed));
+    let (first, count) = match as_order(comparison) {
+        None if comparison == Comparison::Eq => (bound, Number::ONE),
+        None => (bound + Number::ONE, &modulus - Number::ONE),
+        Some((false, gap)) => (full.min.clone(), bound - full.min + Number::from(1 - gap)),
+        Some((true, gap)) => (&bound + Number::from(gap), full.max - bound + Number::from(1 - gap)),
+    };
+    let start = (&operands[0] - first).wrapped(width, false);
+    match operands {
+        _ if start >= count => Some(Failure::At(Number::ZERO)),
+        _ if count == modulus => Some(Failure::Never),
+        [_] => Some(Failure::Never),
+        [_, step] => {
+            let failing = Range { min: count - &start, max: &modulus - Number::ONE - start };
+            Some(first_multiple(&step.wrapped(width, false), &modulus, &failing).map_or(Failure::Never, Failure::At))
+        }
+        [_, step, growth] => quadratic(start, step.clone(), growth, &count, width).map(Failure::At),
+        _ => None,
+    }
+}
+
+/// The least `k` for which `k * step`, modulo `modulus`, is in `target`, which lies above zero and below `modulus`.
+fn first_multiple(step: &Number, modulus: &Number, target: &Range) -> Option<Number> {
+    if *step == Number::ZERO {
+        return None;
+    }
+    let direct = target.min.div_ceil(step);
+    if &direct * step <= target.max {
+        return Some(direct);
+    }
+    // The steps jump over the target. How many laps it takes to hit it is the same problem, as in Euclid's algorithm.
+    let mirrored = Range { min: (-&target.max).modulo(step), max: (-&target.min).modulo(step) };
+    let laps = with_stack(|| first_multiple(&modulus.modulo(step), step, &mirrored))?;
+    Some((laps * modulus + &target.min).div_ceil(step))
+}
+
+/// The first trip on which `{start,+,step,+,growth}`, wrapped, is not below `count`.
+fn quadratic(mut start: Number, mut step: Number, growth: &Number, count: &Number, width: u32) -> Option<Number> {
+    let mut trips = Number::ZERO;
+    for _ in 0..MAX_JUMPS {
+        let at = |k: &Number| &start + &step * k + growth * k.choose(2);
+        let is_inside = |k: &Number| (Number::ZERO..count.clone()).contains(&at(k));
+        // Without wrapping, it moves one way up to `turn` and the other way after.
+        let (toward, pull) = if growth.is_negative() { (step.clone(), -growth) } else { (-&step, growth.clone()) };
+        let turn = toward.div_ceil(&pull).max(Number::ZERO);
+        let (mut inside, mut outside) = (Number::ZERO, turn);
+        while is_inside(&outside) {
+            (inside, outside) = (outside.clone(), &outside + &outside + Number::ONE);
+        }
+        while &outside - &inside > Number::ONE {
+            let middle = (&inside + &outside).div_floor(&2.into());
+            if is_inside(&middle) { inside = middle } else { outside = middle }
+        }
+        (start, step) = (at(&outside).wrapped(width, false), (&step + growth * &outside).wrapped(width, true));
+        trips = trips + outside;
+        if start >= *count {
+            return Some(trips);
+        }
+    }
+    None
+}

@@ -1,0 +1,55 @@
+//! What the passes that print an analysis share: the walk over functions, the names of values, and the layout.
+
+use std::io::Write;
+
+use oxlir_ir::pass::Pass;
+use oxlir_ir::text::{PrintOptions, ValueNames};
+use oxlir_ir::{Attribute, Body, Diagnostic, Module, Value, WalkOrder};
+use pretty::RcDoc;
+
+/// The column at which a long entry is broken into lines.
+pub const WIDTH: usize = 120;
+
+/// The report on one function, as it is being written.
+pub struct Report<'a> {
+    /// The function's symbol, such as `@f`.
+    function: String,
+    names: ValueNames,
+    text: &'a mut String,
+}
+
+impl Report<'_> {
+    /// The name that the printer gives to `value`.
+    pub fn name(&self, value: Value) -> String {
+        self.names.get(value)
+    }
+
+    /// Adds an entry: the function's symbol, a space and `entry`, which stays on one line if it fits.
+    pub fn entry(&mut self, entry: RcDoc<'_>) {
+        let line = RcDoc::text(self.function.clone()).append(" ").append(entry).nest(4).group();
+        line.render_fmt(WIDTH, self.text).expect("writing to a string cannot fail");
+        self.text.push('\n');
+    }
+}
+
+/// The entries that `describe` makes for the body of each function, in order.
+pub fn render(module: &Module, describe: impl Fn(&Body, &mut Report<'_>)) -> String {
+    let (top, mut text) = (module.top(), String::new());
+    let names = ValueNames::new(module.root(), PrintOptions { keep_names: true, ..PrintOptions::default() });
+    for op in top.walk(module.root().id, WalkOrder::Pre) {
+        let Some(body) = top.inner(op) else { continue };
+        let (cx, symbol) = (top.cx(), top.at(op).symbol_name());
+        let function = symbol.map_or("@?".into(), |name| Attribute::symbol_path(cx, name, &[]).display(cx).to_string());
+        describe(body, &mut Report { function, names: names.of_function(body), text: &mut text });
+    }
+    text
+}
+
+/// A pass that changes nothing, and writes what `render` gives to standard error.
+pub fn pass(name: &'static str, render: fn(&Module) -> String) -> Pass {
+    Pass::module(name, move |module, cx| {
+        cx.set_changed(false);
+        let written = std::io::stderr().write_all(render(module).as_bytes());
+        written.map_err(|error| Diagnostic::unlocated(format_args!("cannot write the report: {error}")))
+    })
+}
