@@ -19,6 +19,7 @@ pub mod memref;
 pub mod models;
 mod run;
 pub mod scf;
+pub mod signatures;
 pub mod test;
 pub mod ub;
 

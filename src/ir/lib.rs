@@ -9,6 +9,7 @@ mod body;
 mod builder;
 pub mod builtin;
 mod context;
+pub mod convert;
 mod diagnostic;
 mod dominance;
 mod interfaces;

@@ -48,6 +48,7 @@ pub mod prelude {
     pub use oxlir_dialects::*;
 
     pub use oxlir_ir::classes::*;
+    pub use oxlir_ir::convert::{Conversion, Converting, Target, TypeConverter};
     pub use oxlir_ir::interpret::{Evaluate, Executable, Interpreter, Val};
     pub use oxlir_ir::pass::{OptionField, Options, Pass, PassContext, PassManager, Pipeline};
     pub use oxlir_ir::rewrite::{Greedy, Implementor, Listener, Match, Patterns, Rewriter, Rewritten};
@@ -84,6 +85,7 @@ mod manual {
         building_ir: "docs/building-ir.md",
         dialects: "docs/dialects.md",
         loop_optimisation: "docs/loop-optimisation.md",
+        lowering: "docs/lowering.md",
         passes: "docs/passes.md",
         testing: "docs/testing.md",
     }

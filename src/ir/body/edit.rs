@@ -221,6 +221,14 @@ impl Body {
         }
     }
 
+    /// Moves all blocks of `from` to the end of `to`.
+    pub fn move_blocks(&mut self, from: Region, to: Region) {
+        for block in std::mem::take(&mut self.region_mut(from).blocks) {
+            self.block_mut(block).region = None;
+            self.insert_block(block, to, self.blocks(to).len());
+        }
+    }
+
     fn detach_block(&mut self, block: Block) {
         if let Some(region) = self.block_mut(block).region.take() {
             self.region_mut(region).blocks.retain(|other| *other != block);

@@ -75,6 +75,11 @@ impl<'a, S: Listener> Match<'a, S> {
         self.root
     }
 
+    /// The state, for reading.
+    pub fn shared(&self) -> &S {
+        self.rewriter.shared()
+    }
+
     /// The IR and the state together, as a query of a cached analysis needs them.
     pub fn state(&mut self) -> (&Body, &mut S) {
         self.rewriter.state()
@@ -159,7 +164,7 @@ impl<'p, S: Listener> Patterns<'p, S> {
     }
 
     /// Tries the patterns on `root` until one applies, and returns whether one did.
-    pub(super) fn try_on(&mut self, body: &mut Body, root: Op, state: &mut S, driver: &mut dyn Listener) -> bool {
+    pub(crate) fn try_on(&mut self, body: &mut Body, root: Op, state: &mut S, driver: &mut dyn Listener) -> bool {
         let def = body.def(root);
         let mut candidates =
             self.entries.iter_mut().filter(|(only, _)| only.is_none_or(|only| std::ptr::eq(only, def)));

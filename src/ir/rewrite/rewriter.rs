@@ -65,6 +65,11 @@ impl<'a, S: Listener> Rewriter<'a, S> {
         Rewriter { body: self.body, state: self.state, others }
     }
 
+    /// The state, for reading.
+    pub fn shared(&self) -> &S {
+        self.state
+    }
+
     /// The IR and the state together, as a query of a cached analysis needs them.
     pub fn state(&mut self) -> (&Body, &mut S) {
         (self.body, self.state)

@@ -2,6 +2,7 @@
 
 mod affine;
 mod branches;
+mod conversion;
 mod flatten;
 
 use oxlir::testing::{fuzz, seeds};
