@@ -185,6 +185,8 @@ impl<'a> Parser<'a> {
             };
             let count = if let Field::Operand(_) = rule.target { op.operands(rule.target).len() } else { 1 };
             let types = op.types(rule.target);
+            // A class of one type has filled the field already.
+            types.clear();
             (0..count).for_each(|_| types.push(ty));
         }
         Ok(())
