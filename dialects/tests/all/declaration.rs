@@ -151,5 +151,6 @@ fn a_region_is_filled_by_a_scope_and_ended_once() {
             return
           }
         }
-    "#]].assert_eq(&module.unwrap().to_string());
+    "#]]
+    .assert_eq(&module.unwrap().to_string());
 }

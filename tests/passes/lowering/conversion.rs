@@ -91,7 +91,18 @@ const CHAIN: &str = "func.func @f(%x: !toy.num) -> !toy.num {
 
 #[test]
 fn casts_stay_only_at_the_borders() {
-    converted(partial, CHAIN).expect(expect![[""]]);
+    converted(partial, CHAIN).expect(expect![[r#"
+        module {
+          func.func @f(%arg0: !toy.num) -> !toy.num {
+            %0 = builtin.unrealized_conversion_cast %arg0 : !toy.num to i64
+            %1 = arith.addi %0, %0 : i64
+            %2 = arith.addi %1, %0 : i64
+            %3 = builtin.unrealized_conversion_cast %2 : i64 to !toy.num
+            %4 = toy.double %3 : !toy.num
+            return %4 : !toy.num
+          }
+        }
+    "#]]);
 }
 
 #[test]
@@ -194,7 +205,13 @@ fn a_full_conversion_refuses_unknown_ops_and_casts() {
     assert!(failure(full(), CHAIN).contains("'toy.double' op is not legal"));
     let target = Target::new().legal_dialects(&["arith", "func"]).legal::<Double>();
     let conversion = Conversion::full(target).with_types(to_i64()).with(lower_add);
-    expect![[""]].assert_eq(&failure(conversion, CHAIN));
+    expect![[r#"
+        <string>:3:8: error: 'arith.addi' op needs an operand of type 'i64', and no materialisation makes that from '!toy.num'
+          %1 = toy.add %0, %x : !toy.num
+               ^
+        <string>:1:14: note: the value is defined here
+        func.func @f(%x: !toy.num) -> !toy.num {
+                     ^"#]].assert_eq(&failure(conversion, CHAIN));
 }
 
 #[test]
@@ -225,6 +242,20 @@ fn what_a_pattern_creates_is_converted_in_turn() {
         Some(m.replace(|b| arith::shli(b, arith::shli(b, x, x), x)))
     });
     assert!(failure(endless, input).contains("do the patterns undo each other?"));
+}
+
+#[test]
+fn a_function_hands_its_converted_body_to_a_new_header() {
+    let conversion = || {
+        let target = Target::new().legal_if(|op: func::Func, body| op.sym_name(body) != "old");
+        let converting = Conversion::partial(target).with_types(to_i64()).with_signatures(signatures::FUNC);
+        converting.with(|op: func::Func, m| {
+            let signature = op.signature(&m).clone();
+            Some(m.replace_keeping_regions(|b| func::declare(b, "new", &signature.inputs, &signature.results)))
+        })
+    };
+    let input = "func.func @old(%x: !toy.num) -> !toy.num { return %x : !toy.num }";
+    converted(conversion, input).check_against("CHECK: @new(%arg0: i64) -> i64 {\nCHECK-NEXT: return %arg0 : i64");
 }
 
 #[test]
