@@ -148,12 +148,19 @@ impl ScalarEvolution {
     /// A result of the loop: its origin, on the trip that the loop does not complete.
     pub(super) fn result(&mut self, body: &Body, id: LoopId, origin: Value, view: View, floor: usize) -> Option<Expr> {
         let expr = self.read(body, origin, view, floor).expr;
+        let header = self.loops.header(id);
+        if let Some(carried) = header.carried.get(&origin).filter(|_| view.is_some() && header.condition.is_none()) {
+            // That it does not wrap on any trip says nothing of the last update.
+            let next = self.read(body, carried.next, view, floor).expr;
+            (self.exprs.denormalize(expr, &[id])? == next).then_some(())?;
+        }
         self.at_exit(body, id, expr)
     }
 
     /// What `expr` is after the loop: its [value at](super::Expressions::value_at) the [trip
     /// count](ScalarEvolution::trip_count). That is what the argument of a carried value would be on one more trip, and
-    /// what a value before a loop's test was last. `None` if that is not known, or if computing it might give poison
+    /// what a value before a loop's test was last. An extension that was distributed because it does not wrap on any trip
+    /// may be wrong one trip later, so cast the answer and not `expr`. `None` if that is not known, or if computing it might give poison
     /// where the loop would not, from a step that a loop without trips never takes.
     pub fn after_loop(&mut self, body: &Body, id: LoopId, expr: Expr) -> Option<Expr> {
         self.refresh(body);

@@ -82,6 +82,10 @@ impl ScalarEvolution {
                 let difference = self.exprs.sub(lhs, rhs)?;
                 self.by_constants(body, id, comparison, difference, zero)
                     .or_else(|| self.by_equality(body, id, comparison, difference))
+                    .or_else(|| {
+                        self.by_arrival(body, exit, operands[0], difference)
+                            .filter(|_| comparison == Comparison::Ne && !rhs_varies)
+                    })
             }
             Some(_) if rhs_varies => self.by_approach(body, exit, comparison, operands),
             Some(_) => self
@@ -128,6 +132,18 @@ impl ScalarEvolution {
         Some(self.exactly(body, count))
     }
 
+    /// The count of a loop that goes on until `value` arrives at an invariant, from which it is `difference` away. Its
+    /// flags make missing that undefined.
+    fn by_arrival(&mut self, body: &Body, exit: Exit, value: Value, difference: Expr) -> Option<Trips> {
+        let (_, start, _) = self.exprs.as_affine(difference).filter(|affine| affine.0 == exit.id && exit.is_only)?;
+        let wide = self.widened(body, exit, value, true).or_else(|| self.widened(body, exit, value, false))?;
+        let step = self.exprs.number(self.exprs.operands(wide)[1], true)?;
+        let (distance, stride) = if step.is_negative() { (start, -step) } else { (self.exprs.scale(start, -1)?, step) };
+        let stride = self.exprs.constant(self.exprs.ty(start), stride);
+        let count = self.exprs.udiv(distance, stride)?;
+        Some(self.exactly(body, count))
+    }
+
     /// `value` in a type in which it has room to spare, if flags make that an affine recurrence too.
     fn widened(&mut self, body: &Body, exit: Exit, value: Value, signed: bool) -> Option<Expr> {
         let ty = self.exprs.type_of_at_least(2 * self.exprs.width(body.ty(value)))?;
@@ -167,7 +183,19 @@ impl ScalarEvolution {
         // Mirrored, a walk downward is one upward.
         let upward = |range: Range| range.times(&Range::exactly(direction.clone()));
         let is_step_signed = signed || is_downward;
-        let strides = Some(upward(self.range_of(body, step, is_step_signed))).filter(|s| s.min >= Number::ONE)?;
+        let mut strides = upward(self.range_of(body, step, is_step_signed));
+        if strides.min < Number::ONE {
+            let toward = if is_downward {
+                Comparison::Slt
+            } else if signed {
+                Comparison::Sgt
+            } else {
+                Comparison::Ugt
+            };
+            let zero = self.exprs.constant(ty, 0);
+            (strides.max >= Number::ONE && self.holds(body, self.loop_op(id), toward, step, zero)).then_some(())?;
+            strides.min = Number::ONE;
+        }
         let [starts, bounds] = [start, bound].map(|expr| upward(self.range_of(body, expr, signed)));
         let limit = upward(Range::full(self.exprs.width(ty), signed)).max;
         let last_passing = bounds.max - Number::from(gap);
@@ -189,7 +217,9 @@ impl ScalarEvolution {
             // The test branches on the value, so that is never poison, and the flags of its update hold. If no number
             // fails the test, the loop is undefined unless something else ends it.
             let wide = self.widened(body, exit, value?, signed)?;
-            let moves_toward = upward(self.range_of(body, self.exprs.operands(wide)[1], true)).min >= Number::ONE;
+            let moves_toward = self.extend(body, step, self.exprs.ty(wide), is_step_signed)?
+                == self.exprs.operands(wide)[1]
+                || upward(self.range_of(body, self.exprs.operands(wide)[1], true)).min >= Number::ONE;
             let can_fail = last_passing < limit || exit.is_only && bounds.min < limit;
             (moves_toward && can_fail).then_some(())?;
         }

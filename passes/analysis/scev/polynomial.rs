@@ -162,7 +162,8 @@ impl Expressions {
         }
         for term in terms {
             let mut factors = std::mem::take(&mut term.atoms);
-            if term.coefficient != Number::ONE || factors.is_empty() {
+            // In one bit, 1 is -1.
+            if term.coefficient != Number::ONE && self.width(ty) > 1 || factors.is_empty() {
                 factors.push(self.constant(ty, term.coefficient.clone()));
             }
             parts.push(self.join(ExprKind::Mul, factors));

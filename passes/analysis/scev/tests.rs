@@ -71,7 +71,7 @@ fn analyse(ops: &str) -> String {
 #[case::shift("%r = arith.shli %i, %c3 : index", "{0,+,8}<%i>")]
 #[case::shift_by_unknown("%r = arith.shli %i, %n : index", "%r")]
 #[case::shift_too_far("%c = arith.constant 8 : i8\n%r = arith.shli %a, %c : i8", "%r")]
-#[case::division("%r = arith.divui %i, %c3 : index", "%r")]
+#[case::division("%r = arith.divui %i, %c3 : index", "({0,+,1}<%i> /u 3)")]
 #[case::varying_addend("%x = arith.xori %i, %j : index\n%r = arith.addi %x, %i : index", "({0,+,1}<%i> + %x)")]
 #[case::varying_factor("%x = arith.xori %i, %j : index\n%r = arith.muli %x, %i : index", "({0,+,1}<%i> * %x)")]
 #[case::wraps("%c = arith.constant 100 : i8\n%x = arith.muli %a, %c : i8\n%r = arith.addi %x, %x : i8", "(-56 * %a)")]
@@ -84,9 +84,9 @@ fn analyse(ops: &str) -> String {
     "%x = arith.index_cast %i : index to i8\n%r = arith.index_cast %x : i8 to index",
     "(sext i8 {0,+,1}<%i> to index)"
 )]
-#[case::nor_with_a_flag(
+#[case::unless_a_flag_says_so(
     "%x = arith.addi %a, %b overflow<nsw> : i8\n%r = arith.extsi %x : i8 to i32",
-    "(sext i8 (%a + %b) to i32)"
+    "((sext i8 %a to i32) + (sext i8 %b to i32))"
 )]
 #[case::there_and_back("%x = arith.extui %a : i8 to i32\n%r = arith.trunci %x : i32 to i8", "%a")]
 #[case::sign_of_zero_extension(
@@ -94,8 +94,8 @@ fn analyse(ops: &str) -> String {
     "(zext i8 %a to i32)"
 )]
 #[case::zero_extended_constant("%x = arith.constant -1 : i8\n%r = arith.extui %x : i8 to i32", "255")]
-#[case::too_wide("%r = arith.addi %wide, %wide : i128", "none")]
-#[case::from_too_wide("%r = arith.trunci %wide : i128 to i8", "%r")]
+#[case::wide("%r = arith.addi %wide, %wide : i128", "(2 * %wide)")]
+#[case::too_wide("%r = arith.extsi %a : i8 to i5000", "none")]
 #[case::vector("%r = arith.addi %v, %v : vector<2xi8>", "none")]
 #[case::parallel_counter(
     "scf.parallel (%p) = (%c0) to (%n) step (%c1) { %r = arith.muli %p, %c3 : index }",
