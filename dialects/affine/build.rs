@@ -48,7 +48,7 @@ impl Limit {
 }
 
 /// One map with the results of all the limits, how many each gave, and its inputs.
-fn concatenate(b: &Builder<'_>, limits: impl Iterator<Item = Limit>) -> (AffineMap, Vec<usize>, Vec<Value>) {
+pub(super) fn concatenate(b: &Builder<'_>, limits: impl Iterator<Item = Limit>) -> (AffineMap, Vec<usize>, Vec<Value>) {
     let (mut all, mut sizes, mut dims, mut symbols) = (AffineMap::default(), Vec::new(), Vec::new(), Vec::new());
     for (map, inputs) in limits.map(|limit| limit.into_map(b)) {
         let mut shifted = |index, is_symbol| {

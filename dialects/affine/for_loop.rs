@@ -4,10 +4,11 @@ use oxlir_ir::classes::{AnyType, Index};
 use oxlir_ir::text::{ParsedOp, Parser, Printer};
 use oxlir_ir::{
     AffineExpr, AffineMap, AffineMapAttr, AttrClass, Attribute, Body, Field, IndexAttr, LoopLike, Result, Speculatable,
-    Type, TypedOp, Value, Verifier, op,
+    TripGrouping, Type, TypedOp, Value, Verifier, op,
 };
 
 use super::counter::AffineLoop;
+use super::grouping::AffineGroups;
 use super::roles::require_roles;
 use super::syntax::{applied_fields, custom_error, parse_body, parse_inputs, print_with_inputs};
 use super::{Applied, Counter, Yield};
@@ -36,7 +37,7 @@ use crate::scf::{entry_arguments, parse_carried, print_body, print_carried};
     terminator = Yield,
     builder = false,
     traits(RecursiveMemoryEffects, AllocationScope),
-    implements(LoopLike = AffineLoop::Sequential, Speculatable = AffineLoop::Sequential)
+    implements(LoopLike = AffineLoop::Sequential, Speculatable = AffineLoop::Sequential, TripGrouping = AffineGroups)
 )]
 pub struct For {
     lower_operands: Operands<Index>,

@@ -9,6 +9,7 @@ mod conditional;
 mod counter;
 mod dma;
 mod for_loop;
+mod grouping;
 mod memory;
 mod parallel;
 mod roles;

@@ -6,6 +6,7 @@ mod cast;
 mod compare;
 mod constant;
 mod float;
+mod float_arithmetic;
 mod integer;
 
 use oxlir_ir::{Body, Dialect, Op, Poisonous, TypedOp};
@@ -17,6 +18,8 @@ pub use self::cast::*;
 pub use self::compare::*;
 pub use self::constant::*;
 pub use self::float::*;
+pub use self::float_arithmetic::Floats;
+pub(crate) use self::float_arithmetic::{Rounds, flagged, float_flag_conversions};
 pub use self::integer::*;
 
 /// The dialect.
@@ -35,7 +38,7 @@ pub static DIALECT: Dialect = Dialect {
         CmpI::DEF, CmpF::DEF, Select::DEF,
     ],
     attributes: &[Overflow::ATTR, FastMath::ATTR],
-    extensions: &[arithmetic::attach, crate::run::arith::attach, crate::canonical::arith::attach],
+    extensions: &[arithmetic::attach, float_arithmetic::attach, crate::run::arith::attach, crate::canonical::arith::attach],
     ..Dialect::EMPTY
 };
 

@@ -190,6 +190,10 @@ impl PointerArithmetic for WithinBase {
         Gep::from_op_unchecked(op).offset(body)
     }
 
+    fn element_type(&self, body: &Body, op: Op) -> Option<Type> {
+        Some(Gep::from_op_unchecked(op).elem_type(body))
+    }
+
     fn advance(&self, b: &Builder<'_>, base: Value, bytes: Value) -> Value {
         gep(b, NoWrap::NONE, Type::I8, base, [bytes])
     }

@@ -4,6 +4,7 @@
 
 mod attributes;
 pub mod classes;
+mod float_arithmetic;
 mod gep;
 mod layout;
 mod memory;
@@ -30,5 +31,5 @@ pub static DIALECT: Dialect = Dialect {
     ],
     attributes: &[FastMath::ATTR, Dereferenceable::DEF],
     open: true,
-    extensions: &[crate::run::llvm::attach, crate::canonical::llvm::attach],
+    extensions: &[float_arithmetic::attach, crate::run::llvm::attach, crate::canonical::llvm::attach],
 };

@@ -3,10 +3,11 @@
 mod float;
 mod integer;
 
-use oxlir_ir::{Dialect, TypedOp};
+use oxlir_ir::{Dialect, FloatArithmetic, FloatFunction, Registry, TypedOp, model};
 
 pub use self::float::*;
 pub use self::integer::*;
+use crate::arith::{Floats, Rounds};
 
 /// The dialect.
 #[rustfmt::skip]
@@ -22,6 +23,10 @@ pub static DIALECT: Dialect = Dialect {
         IsFinite::DEF, IsInf::DEF, IsNaN::DEF, IsNormal::DEF,
         AbsI::DEF, Ctlz::DEF, Cttz::DEF, CtPop::DEF, IPowI::DEF,
     ],
-    extensions: &[crate::run::math::attach, crate::canonical::math::attach],
+    extensions: &[attach_arithmetic, crate::run::math::attach, crate::canonical::math::attach],
     ..Dialect::EMPTY
 };
+
+fn attach_arithmetic(registry: &mut Registry) {
+    registry.attach(Fma::DEF, model!(FloatArithmetic = Rounds(FloatFunction::MulAdd, Fma::fastmath, &Floats)));
+}

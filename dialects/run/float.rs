@@ -5,8 +5,8 @@
 
 use std::cmp::Ordering;
 
-use oxlir_ir::FloatFormat;
 use oxlir_ir::interpret::{Evaluator, FloatType};
+use oxlir_ir::{FloatComparison, FloatFormat};
 
 use super::{Result, Site};
 use crate::arith::{FastMath, FloatPredicate, RoundingMode};
@@ -72,14 +72,14 @@ pub(super) fn min<const NAN_WINS: bool>(site: Site<'_>) -> Result<Evaluator> {
 }
 
 pub(super) fn compare(site: Site<'_>, predicate: FloatPredicate) -> Result<Evaluator> {
-    use FloatPredicate::*;
+    let FloatComparison { less, equal, greater, unordered } = predicate.into();
     let floats = Floats::of(site, site.input)?;
     Ok(Evaluator::strict(move |[a, b]| {
         Some(match floats.read(a)?.partial_cmp(&floats.read(b)?) {
-            Some(Ordering::Less) => matches!(predicate, Olt | Ole | One | Ord | Ult | Ule | Une | True),
-            Some(Ordering::Equal) => matches!(predicate, Oeq | Oge | Ole | Ord | Ueq | Uge | Ule | True),
-            Some(Ordering::Greater) => matches!(predicate, Ogt | Oge | One | Ord | Ugt | Uge | Une | True),
-            None => matches!(predicate, Ueq | Ugt | Uge | Ult | Ule | Une | Uno | True),
+            Some(Ordering::Less) => less,
+            Some(Ordering::Equal) => equal,
+            Some(Ordering::Greater) => greater,
+            None => unordered,
         })
     }))
 }

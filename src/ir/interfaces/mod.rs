@@ -8,6 +8,8 @@ mod affine;
 mod arithmetic;
 mod control;
 mod effects;
+mod floats;
+mod grouping;
 mod loops;
 mod memory;
 mod pointers;
@@ -21,6 +23,8 @@ pub use self::arithmetic::{
 };
 pub use self::control::{Branch, Conditional};
 pub use self::effects::{Effect, EffectKind, MemoryEffects, Speculatable, Speculation};
+pub use self::floats::{FloatArithmetic, FloatBuilder, FloatComparison, FloatFlags, FloatFunction, FloatOp};
+pub use self::grouping::TripGrouping;
 pub use self::loops::{Bound, Bounds, Carried, Induction, LoopLike, LoopTest};
 pub use self::memory::{Access, Addressing, ViewLike};
 pub use self::pointers::{PointerArithmetic, PointerOffset};

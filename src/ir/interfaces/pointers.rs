@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Body, Builder, Op, Value};
+use crate::{Body, Builder, Op, Type, Value};
 
 /// A pointer as a distance in bytes from another, computed in 64 bits.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +21,11 @@ pub struct PointerOffset {
 pub trait PointerArithmetic: Sync {
     /// What this instance computes, if it can be said.
     fn describe(&self, body: &Body, op: Op) -> Option<PointerOffset>;
+
+    /// The type of the things that this instance counts in, if it names one.
+    fn element_type(&self, _body: &Body, _op: Op) -> Option<Type> {
+        None
+    }
 
     /// Creates an op that adds `bytes`, an `i64`, to `base`. It must wrap, promise nothing, and be safe to run anywhere.
     fn advance(&self, b: &Builder<'_>, base: Value, bytes: Value) -> Value;
