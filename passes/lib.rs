@@ -12,6 +12,7 @@ pub mod report;
 pub mod scf_to_cf;
 pub mod strength_reduce;
 pub mod symbol_dce;
+pub mod unroll;
 
 use oxlir_ir::pass::PassRegistry;
 
@@ -27,6 +28,7 @@ pub fn registry() -> PassRegistry {
     registry.add(lower_affine::pass());
     registry.add(scf_to_cf::pass());
     registry.add(strength_reduce::pass());
+    registry.add(unroll::pass());
     registry.add(symbol_dce::pass());
     registry
 }

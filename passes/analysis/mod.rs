@@ -1,3 +1,4 @@
 //! Analyses that transforms share.
 
+pub mod recurrences;
 pub mod scev;

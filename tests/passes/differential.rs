@@ -10,6 +10,8 @@ use rstest::rstest;
 #[case::cse("cse")]
 #[case::dce("dce")]
 #[case::strength_reduce("strength-reduce")]
+#[case::unroll("unroll-loops")]
+#[case::unroll_by_three("licm,unroll-loops{factor=3},canonicalize")]
 #[case::all("licm,strength-reduce,cse,strength-reduce,licm")]
 fn generated_programs_keep_their_meaning(#[case] passes: &str) {
     let summary = fuzz(passes, seeds(100));

@@ -7,4 +7,5 @@ mod differential;
 mod helper;
 mod licm;
 mod lowering;
+mod recurrences;
 mod strength_reduce;

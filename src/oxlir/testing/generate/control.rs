@@ -36,7 +36,7 @@ impl Generator {
         let in_affine_loop = u32::from(!self.dimensions.is_empty());
         let nesting = u32::from(self.place.depth < MAX_DEPTH);
         let loops = nesting * [24, 4, 3, 1][self.place.depth.min(3)] * if self.place.is_pure { risk } else { 1 };
-        let statements: [(u32, Statement); 17] = [
+        let statements: [(u32, Statement); 18] = [
             (16, |g, c| vec![g.arithmetic(c)]),
             (30 * in_loop, |g, c| vec![g.linear(c)]),
             (6 * in_loop, Self::siblings),
@@ -53,6 +53,7 @@ impl Generator {
             (nesting * risk, Self::switch),
             (4 * loops, Self::scf_for),
             (loops, Self::scf_while),
+            (loops, Self::recurrence),
             (loops.div_ceil(2), Self::affine_for),
         ];
         c.weighted(&statements)

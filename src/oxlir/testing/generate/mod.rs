@@ -25,6 +25,7 @@ mod choices;
 mod control;
 mod loops;
 mod memory;
+mod recurrences;
 mod scalars;
 mod scope;
 mod shrink;
