@@ -8,6 +8,7 @@ pub mod flatten_memref;
 pub mod licm;
 pub mod lower_affine;
 mod lowering;
+pub mod print_recurrences;
 pub mod report;
 pub mod scf_to_cf;
 pub mod strength_reduce;
@@ -27,6 +28,7 @@ pub fn registry() -> PassRegistry {
     registry.add(licm::pass());
     registry.add(lower_affine::pass());
     registry.add(scf_to_cf::pass());
+    registry.add(print_recurrences::pass());
     registry.add(strength_reduce::pass());
     registry.add(unroll::pass());
     registry.add(symbol_dce::pass());

@@ -1,7 +1,7 @@
 //! The report of what each carried value is.
 
 use oxlir_ir::pass::{OptionField, Options, Pass};
-use oxlir_ir::{Body, Module, Op, Value, WalkOrder};
+use oxlir_ir::{Addressing, Body, Module, Op, Value, WalkOrder};
 use pretty::RcDoc;
 
 use crate::analysis::recurrences::{
@@ -91,7 +91,7 @@ impl Entry<'_> {
     }
 
     fn expr(&self, expr: Expr) -> Doc {
-        self.scev.exprs().to_doc(self.body, expr, &|value| self.report.name(value))
+        self.scev.to_doc(self.body, expr, &|value| self.report.name(value))
     }
 
     fn induction(&mut self, induction: &Induction) -> String {
@@ -148,7 +148,7 @@ impl Entry<'_> {
             self.ops("casts", &narrowed.casts);
         }
         if let Some(store) = reduction.store {
-            let model = self.body.interface::<dyn oxlir_ir::Addressing>(store).expect("a store has an address");
+            let model = self.body.interface::<dyn Addressing>(store).expect("a store has an address");
             self.value("stored to", model.access(self.body, store).base);
         }
         format!("reduction {}{}", reduction.kind, if reduction.is_ordered() { " ordered" } else { "" })

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use oxlir_ir::pass::Pass;
+use oxlir_ir::pass::{Options, Pass};
 use oxlir_ir::text::{PrintOptions, ValueNames};
 use oxlir_ir::{Attribute, Body, Diagnostic, Module, Value, WalkOrder};
 use pretty::RcDoc;
@@ -47,9 +47,18 @@ pub fn render(module: &Module, describe: impl Fn(&Body, &mut Report<'_>)) -> Str
 
 /// A pass that changes nothing, and writes what `render` gives to standard error.
 pub fn pass(name: &'static str, render: fn(&Module) -> String) -> Pass {
-    Pass::module(name, move |module, cx| {
+    pass_with(name, (), move |module, ()| render(module))
+}
+
+/// Like [`pass`], with options that start as `options`.
+pub fn pass_with<O: Options>(
+    name: &'static str,
+    options: O,
+    render: impl Fn(&Module, &O) -> String + Send + Sync + 'static,
+) -> Pass {
+    Pass::module_with(name, options, move |module, cx, options| {
         cx.set_changed(false);
-        let written = std::io::stderr().write_all(render(module).as_bytes());
+        let written = std::io::stderr().write_all(render(module, options).as_bytes());
         written.map_err(|error| Diagnostic::unlocated(format_args!("cannot write the report: {error}")))
     })
 }

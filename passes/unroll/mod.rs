@@ -247,8 +247,8 @@ fn has_plain_shape(trip: &Trip<'_>) -> bool {
 
 /// Whether `factor` copies of the ops within `op` are few enough, and would not define a symbol twice.
 fn can_copy(body: &Body, op: Op, factor: u32) -> bool {
-    let mut ops = body.walk(op, WalkOrder::Pre).enumerate();
-    ops.all(|(count, op)| count <= MAX_UNROLLED_OPS / factor as usize && !body.has_trait(op, Traits::SYMBOL))
+    !body.def(op).traits.intersects(Traits::SYMBOL.with(Traits::SYMBOL_TABLE))
+        && body.walk(op, WalkOrder::Pre).nth(MAX_UNROLLED_OPS / factor as usize).is_none()
 }
 
 /// Erases the ops of `block` but for its terminator, which gets `operands`.

@@ -87,6 +87,7 @@ mod manual {
         loop_optimisation: "docs/loop-optimisation.md",
         lowering: "docs/lowering.md",
         passes: "docs/passes.md",
+        recurrences: "docs/recurrences.md",
         testing: "docs/testing.md",
     }
 }

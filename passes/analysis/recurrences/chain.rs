@@ -157,7 +157,7 @@ impl Chain {
             let combiner = if selects(lhs, rhs) { picks } else { selects(rhs, lhs).then_some(rejects)? };
             return self.combine(combiner, [input]);
         }
-        let first = self.link(trip, arms[0]);
+        let first = self.link(trip, *arms.first()?);
         let mut is_alike = true;
         for &arm in arms {
             let link = self.link(trip, arm);

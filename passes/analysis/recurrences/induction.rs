@@ -96,7 +96,7 @@ impl Induction {
         let (body, argument) = (trip.body, trip.carried[number].argument);
         let (expr, own) = (scev.of(body, argument)?, scev.loop_id(body, trip.op)?);
         let (_, _, step) = scev.exprs().as_affine(expr).filter(|&(id, ..)| id == own)?;
-        let kind = if bit_width(body, argument).is_some() { InductionKind::Integer } else { InductionKind::Pointer };
+        let kind = if scev.exprs().is_pointer(expr) { InductionKind::Pointer } else { InductionKind::Integer };
         let induction = Self::new(trip, number, kind, integer_step(scev, step));
         let element_type = |op| body.interface::<dyn PointerArithmetic>(op)?.element_type(body, op);
         Some(Self { element_type: induction.update.and_then(element_type), ..induction })

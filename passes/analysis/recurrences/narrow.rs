@@ -85,17 +85,20 @@ pub(super) fn narrow(trip: &Trip<'_>, chain: &Chain, kind: ReductionKind, ends: 
     let kept = chain.casts.iter().map(|&(_, bits)| bits).fold(width, u32::min);
     let demanded = ends.only_result.map_or(width, |result| demanded_bits(body, result, width));
     let is_plain = chain.casts.is_empty() || kind == ReductionKind::And && !chain.changes_type;
+    // Where the high bits are never read, either extension would do: keep the one that the chain uses.
+    let low = |bits| {
+        let mut own = chain.casts.iter().filter_map(|&(op, _)| Extension::of(body, body.result(op)));
+        own.find(|own| own.bits == bits).unwrap_or(Extension { bits, signed: false })
+    };
     let (extension, is_extended) = match ends.exit {
         _ if !is_plain && !kind.is_modular() => return None,
-        _ if kind.is_modular() && (1..=kept.min(width - 1)).contains(&demanded) => {
-            (Extension { bits: demanded, signed: false }, false)
-        }
+        _ if kind.is_modular() && (1..=kept.min(width - 1)).contains(&demanded) => (low(demanded), false),
         _ if is_plain => match common_extension(body, chain, kind, ends.start).filter(|_| chain.casts.is_empty()) {
             Some(extension) if extension.bits < width => (extension, false),
             _ => return Some(None),
         },
         Link::Running(Some(extension)) if extension.bits == kept && kept < width => (extension, true),
-        _ if demanded <= kept => (Extension { bits: kept, signed: false }, false),
+        _ if demanded <= kept => (low(kept), false),
         _ => return None,
     };
     let is_needless = |&&input: &&Value| Extension::of(body, input).is_some_and(|own| own.bits == extension.bits);

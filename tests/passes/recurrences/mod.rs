@@ -1,6 +1,6 @@
 //! Recurrence descriptors, and unrolling, which rests on them.
 
-// mod descriptors;
+mod descriptors;
 mod toy;
 mod unrolling;
 

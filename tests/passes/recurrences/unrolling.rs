@@ -249,12 +249,13 @@ fn a_masked_sum_is_masked_again_after_its_accumulators_are_combined() {
 }
 
 #[test]
-fn loops_that_cannot_be_counted_or_copied_are_left_alone() {
-    let halving = in_loop(Form::TestFirst, "i32", "%next = arith.addi %acc, %x : i32");
-    unroll(4, halving.replace("arith.addi %i, %c1", "arith.shli %i, %c1").as_str()).unchanged();
-    unroll(4, in_loop(Form::For, "i32", "builtin.module @inner {}  %next = arith.addi %acc, %x : i32").as_str())
+fn loops_that_cannot_be_counted_or_would_grow_too_large_are_left_alone() {
+    let doubling = in_loop(Form::TestFirst, "i32", "%next = arith.addi %acc, %x : i32");
+    unroll(4, doubling.replace("arith.addi %i, %c1", "arith.shli %i, %c1").as_str()).unchanged();
+    let filler = "memref.store %x, %out[%i] : memref<?xi32>\n".repeat(1024);
+    unroll(1024, in_loop(Form::For, "i32", &format!("{filler} %next = arith.addi %acc, %x : i32")).as_str())
         .unchanged();
-    unroll(1, halving.as_str()).unchanged();
+    unroll(1, doubling.as_str()).unchanged();
 }
 
 #[rstest]

@@ -44,8 +44,10 @@ use super::execution::describe_call;
 /// A module with one function to call, and the arguments to call it with.
 ///
 /// It has nested `scf.for`, `scf.while` and `affine.for` loops and conditionals over integers of 1 to 64 bits and
-/// `index`, and reaches memory through overlapping views, pointers and calls. It always ends, and seldom has undefined
-/// behaviour. It displays as a file, with the call in a comment.
+/// `index`, has reductions of integers and floats, and reaches memory through overlapping views, pointers and calls. It
+/// always ends, and seldom has undefined behaviour.
+///
+/// It displays as a file, with the call in a comment.
 #[derive(Clone)]
 pub struct Program {
     text: String,
