@@ -6,10 +6,11 @@ use rstest::rstest;
 
 use super::{erase_all, failure, replace_products};
 
-/// Hoists whatever the structure allows, even a division that its loop guards.
+/// Hoists any op without regions that the structure allows, even a division that its loop guards.
 fn reckless_licm(body: &mut Body, cx: &mut PassContext<'_>) -> oxlir::Result<()> {
     for op in body.walk_regions(cx.regions(), WalkOrder::Pre).collect::<Vec<_>>() {
         if let Some(owner) = body.parent_op(op).filter(|&owner| body.is::<scf::For>(owner))
+            && body.regions(op).is_empty()
             && body.has_no_effects(op)
             && passes::licm::can_be_hoisted(body, op, body.regions(owner)[0])
         {

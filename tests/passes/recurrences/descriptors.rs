@@ -200,8 +200,7 @@ fn details_of_reductions() {
         @f %arg6: reduction mul (start %arg1, exit %3, identity 1, combine muli, chain %3, stored to %arg4)
         @f %arg6: reduction add (start %arg1, exit %4, identity 0, combine addi, chain %3 %4, type unsigned i8, casts %4)
         @f %arg6: reduction add (start %arg1, exit %5, identity 0, combine addi, chain %3 %4 %5, type signed i16, casts %4 %5)
-        @f %arg6: reduction add (start %arg1, exit %6, identity 0, combine addi, chain %3 %5 %6, XX
-            %4)
+        @f %arg6: reduction add (start %arg1, exit %6, identity 0, combine addi, chain %3 %5 %6, type signed i8, casts %3 %6 %4)
         @f %arg6: reduction umin (start %arg1, exit %3, identity -1, combine minui, chain %3)
     "#]].assert_eq(&all.concat());
 }

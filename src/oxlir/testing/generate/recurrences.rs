@@ -42,9 +42,8 @@ impl Generator {
             TestLast,
         }
         let form = c.weighted(&[(3, Form::For), (1, Form::Affine), (1, Form::TestFirst), (1, Form::TestLast)]);
-        let (trips, is_hidden) = (c.below(12).into(), c.chance(70));
-        let [lower, upper, step] =
-            [(0, false), (trips, is_hidden), (1, false)].map(|(n, hide)| self.known(Ty::INDEX, n, hide));
+        let [lower, upper, step] = [0, c.below(12).into(), 1].map(|n| self.known(Ty::INDEX, n, !c.chance(50)));
+        let (factor, is_scrambled) = (0x3c6e_f372_fe94_f82b + 2 * i128::from(c.below(999)), c.chance(90));
         let mut names = |stem| Vec::from_iter(starts.iter().map(|_| self.fresh(stem)));
         let (current, passed, results) = (names("x"), names("x"), names("r"));
         let [counter, resumed, last] = ["i", "i", "r"].map(|stem| running(&self.fresh(stem), Ty::INDEX));
@@ -53,9 +52,11 @@ impl Generator {
             join(current.iter().zip(starts).map(|(x, start)| format!("{x} = {start}"))),
         );
         let trip = |g: &mut Self, counter: &Var, values: &[String]| {
-            let factor = g.known(Ty::INDEX, 0x3c6e_f372_fe94_f82b + 2 * i128::from(c.below(999)), true);
-            let product = g.binary("muli", counter, &factor, "");
-            let input = g.with_constant("shrsi", &product, 17);
+            let mut input = counter.clone();
+            for (name, number) in [("muli", factor), ("shrsi", 17)].into_iter().filter(|_| is_scrambled) {
+                let operand = g.known(Ty::INDEX, number, true);
+                input = g.binary(name, &input, &operand, "");
+            }
             join(update(g, values, &input))
         };
         if let Form::For | Form::Affine = form {
