@@ -40,7 +40,8 @@ fn a_wrong_pass_is_found_and_shrunk() {
 #[case::panics(erase_all("arith.muli"), "a pass panics")]
 fn each_kind_of_failure_is_reported(#[case] pass: Pass, #[case] part: &str) {
     let found = Harness::new().try_fuzz(pass, 0..200).unwrap_err();
-    assert!(found.problem.contains(part) && found.program.size() <= 8, "{found}");
+    // A generated recurrence is one statement, which shrinks to about a dozen ops.
+    assert!(found.problem.contains(part) && found.program.size() <= 14, "{found}");
 }
 
 #[test]
