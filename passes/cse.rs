@@ -15,6 +15,9 @@ use smallvec::SmallVec;
 
 use crate::dce::erase_unused_ops;
 
+/// How many ops a function of ordinary size can reuse.
+const USUAL_OPS: usize = 100;
+
 /// The pass `cse`. Its statistics are `replaced` and `dead`.
 pub fn pass() -> Pass {
     Pass::function("cse", run)
@@ -43,7 +46,8 @@ pub struct Eliminated {
 /// dominates it. Ops directly in a graph region are not replaced.
 pub fn eliminate_common_subexpressions(body: &mut Body, regions: &[Region]) -> Eliminated {
     let dead = erase_unused_ops(body, regions);
-    let mut cse = Cse { body, known: HashTable::new(), open_scopes: Vec::new(), writes: Vec::new(), replaced: 0 };
+    let known = HashTable::with_capacity(body.ops_created().min(USUAL_OPS));
+    let mut cse = Cse { body, known, open_scopes: SmallVec::new(), writes: SmallVec::new(), replaced: 0 };
     for &region in regions {
         cse.region(region);
     }
@@ -55,9 +59,9 @@ struct Cse<'a> {
     /// The latest op with each hash.
     known: HashTable<Known>,
     /// For each block visited so far, whether it dominates the current one.
-    open_scopes: Vec<bool>,
+    open_scopes: SmallVec<[bool; 16]>,
     /// The ops that may have changed memory on the way to the current one. `None` stands for any change.
-    writes: Vec<Option<Op>>,
+    writes: SmallVec<[Option<Op>; 16]>,
     replaced: usize,
 }
 

@@ -23,13 +23,14 @@ pub(crate) fn attach(registry: &mut Registry) {
         Apply => |op, body| only_input(op.applied(body), body),
         Min => |op, body| only_input(op.applied(body), body),
         Max => |op, body| only_input(op.applied(body), body),
-        LinearizeIndex => linearize_constants,
+        LinearizeIndex => |op, body| linearize_constants(op, body).or_else(|| undo_delinearize(op, body)),
     }
     patterns! { registry;
         Apply => [respect_dimensions, simplify_apply],
         Min | Max => [simplify_choice, apply_only_choice],
         Load | Store | VectorLoad | VectorStore | Prefetch => [look_through_cast, simplify_subscripts],
         For => [simplify_bounds, inline_only_trip],
+        Parallel => [simplify_grid],
         If => [drop_empty_else, simplify_condition],
         DelinearizeIndex => [delinearize_constant],
     }
@@ -152,6 +153,22 @@ fn simplify_bounds(op: For, m: Match<'_>) -> Option<Rewritten> {
     Some(m.rewrite(|rewriter| field.set(rewriter, op.op(), &terms)))
 }
 
+fn simplify_grid(op: Parallel, m: Match<'_>) -> Option<Rewritten> {
+    let (lower, upper) = op.inputs(&m).split_at_checked(op.lower_map(&m).inputs())?;
+    let upper = upper.get(..op.upper_map(&m).inputs())?;
+    let sides = [Applied::new(op.lower_map(&m), lower), Applied::new(op.upper_map(&m), upper)];
+    let simpler = sides.map(|side| Terms::simplified(&m, op.op(), side));
+    simpler.iter().flatten().next()?;
+    let [lower, upper] = [0, 1].map(|side| simpler[side].clone().unwrap_or_else(|| sides[side].into()));
+    Some(m.rewrite(|rewriter| {
+        rewriter.modify(op, |body| {
+            op.set_lower_map(body, &lower.map());
+            op.set_upper_map(body, &upper.map());
+            body.set_operands(op.op(), &[lower.inputs(), upper.inputs()].concat());
+        });
+    }))
+}
+
 /// A loop whose bounds are expressions that lie at most one step apart.
 fn inline_only_trip(op: For, m: Match<'_>) -> Option<Rewritten> {
     let Counter { lower, upper, step, .. } = op.counter(&m);
@@ -223,6 +240,14 @@ fn linearize_constants(op: LinearizeIndex, body: &Body) -> Option<Folded> {
     let (first, sizes) = (body.const_int(first)?, inner_sizes(body, op.basis(body), rest.len() + 1)?);
     let step = |linear: i64, (&index, size)| linear.checked_mul(size)?.checked_add(body.const_int(index)?);
     Some(Attribute::int(body.cx(), Type::INDEX, rest.iter().zip(sizes).try_fold(first, step)?).into())
+}
+
+fn undo_delinearize(op: LinearizeIndex, body: &Body) -> Option<Folded> {
+    let (indices, split) = (op.indices(body), body.defined_by::<DelinearizeIndex>(*op.indices(body).first()?)?);
+    let inner = |basis: Vec<Mixed>| basis[basis.len() + 1 - indices.len()..].to_vec();
+    let is_inverse =
+        indices == split.indices(body) && inner(op.basis(body).collect()) == inner(split.basis(body).collect());
+    is_inverse.then(|| split.linear(body).into())
 }
 
 fn delinearize_constant(op: DelinearizeIndex, m: Match<'_>) -> Option<Rewritten> {

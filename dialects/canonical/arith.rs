@@ -11,7 +11,8 @@ pub(crate) fn attach(registry: &mut Registry) {
         CeilDivSI | CeilDivUI | FloorDivSI => if_right_is_one,
         AddF => |op, body| adds_zero(op.op(), body, -0.0, || op.fastmath(body)),
         SubF => |op, body| adds_zero(op.op(), body, 0.0, || op.fastmath(body)),
-        MulF | DivF => |op, body| if_right_is(op.op(), body, |right| right == 1.0),
+        MulF => multiply_floats,
+        DivF => |op, body| if_right_is(op.op(), body, |right| right == 1.0),
         NegF => |op, body| source_of::<NegF>(body, op.operand(body)).map(Folded::Value),
         MaximumF => |op, body| extreme(op.op(), body, |right| right == f64::NEG_INFINITY),
         MinimumF => |op, body| extreme(op.op(), body, |right| right == f64::INFINITY),
@@ -22,10 +23,10 @@ pub(crate) fn attach(registry: &mut Registry) {
     }
     patterns! { registry;
         MulF | DivF => [cancel_signs],
-        ExtF => [widen_once],
+        ExtF | TruncF => [convert_once],
         Bitcast => [bitcast_once],
         AddUIExtended => [add_without_carry],
-        MulSIExtended | MulUIExtended => [multiply_without_high_half],
+        MulSIExtended | MulUIExtended => [multiply_without_high_half, multiply_wide_by_zero],
     }
 }
 
@@ -45,6 +46,12 @@ pub(super) fn if_right_is(op: Op, body: &Body, test: impl Fn(f64) -> bool) -> Op
 fn adds_zero(op: Op, body: &Body, neutral: f64, flags: impl Fn() -> FastMath) -> Option<Folded> {
     let is_neutral = |zero: f64| zero.to_bits() == neutral.to_bits() || flags().contains(FastMath::NSZ);
     if_right_is(op, body, |right| right == 0.0 && is_neutral(right))
+}
+
+fn multiply_floats(op: MulF, body: &Body) -> Option<Folded> {
+    let (right, flags) = (float_constant(body, op.rhs(body))?, op.fastmath(body));
+    let is_absorbed = right == 0.0 && flags.contains(FastMath::NNAN) && flags.contains(FastMath::NSZ);
+    if is_absorbed { Some(op.rhs(body).into()) } else { (right == 1.0).then(|| op.lhs(body).into()) }
 }
 
 fn extreme(op: Op, body: &Body, always_loses: fn(f64) -> bool) -> Option<Folded> {
@@ -69,8 +76,11 @@ fn exactly_widened(body: &Body, value: Value) -> Option<Value> {
     source_of::<ExtF>(body, value).filter(|_| is_standard)
 }
 
-fn widen_once(op: ExtF, m: Match<'_>) -> Option<Rewritten> {
-    exactly_widened(&m, op.input(&m)).map(|source| read_from(m, source))
+/// A conversion of a wider copy may as well convert the original, if that is still a change in the same direction.
+fn convert_once(op: Op, m: Match<'_>) -> Option<Rewritten> {
+    let source = exactly_widened(&m, m.operands(op)[0])?;
+    let width = |value| m.ty(value).element_or_self(m.cx()).bit_width(m.cx());
+    (m.is::<ExtF>(op) || width(source) > width(m.result(op))).then(|| read_from(m, source))
 }
 
 fn bitcast_once(op: Bitcast, m: Match<'_>) -> Option<Rewritten> {
@@ -89,6 +99,11 @@ fn add_without_carry(op: Op, m: Match<'_>) -> Option<Rewritten> {
 
 fn multiply_without_high_half(op: Op, m: Match<'_>) -> Option<Rewritten> {
     without_second_result(op, m, muli)
+}
+
+fn multiply_wide_by_zero(op: Op, m: Match<'_>) -> Option<Rewritten> {
+    let zero = m.operands(op)[1];
+    (uniform(&m, zero)?.as_int(m.cx())? == 0).then(|| m.replace(|_| [zero; 2]))
 }
 
 fn without_second_result(

@@ -9,7 +9,7 @@ use crate::cf::*;
 pub(crate) fn attach(registry: &mut Registry) {
     patterns! { registry;
         Assert => [drop_true_assertion],
-        CondBr => [decide_branch, branch_on_negation],
+        CondBr => [decide_branch, select_operands, branch_on_negation],
         Switch => [decide_switch],
     }
 }
@@ -40,6 +40,20 @@ fn decide_branch(op: CondBr, m: Match<'_>) -> Option<Rewritten> {
     };
     let operands = Values::from_slice(operands);
     Some(jump(m, dest, &operands))
+}
+
+/// Two ways to one block differ only in what they pass.
+fn select_operands(op: CondBr, m: Match<'_>) -> Option<Rewritten> {
+    let ([(dest, if_true), (other, if_false)], condition) = (ways(op, &m), op.condition(&m));
+    if dest != other || !m.cx().registry().knows_dialect("arith") {
+        return None;
+    }
+    let pairs: Vec<(Value, Value)> = if_true.iter().copied().zip(if_false.iter().copied()).collect();
+    Some(m.replace(|b| {
+        let operands: Values =
+            pairs.iter().map(|&(if_true, if_false)| crate::arith::select(b, condition, if_true, if_false)).collect();
+        br(b, dest, &operands);
+    }))
 }
 
 fn branch_on_negation(op: CondBr, m: Match<'_>) -> Option<Rewritten> {

@@ -21,6 +21,7 @@ pub(crate) fn attach(registry: &mut Registry) {
     }
     patterns! { registry;
         Load | Store | Dealloc | Prefetch | Dim | Rank | ReinterpretCast => [look_through_cast],
+        SubView => [make_subview_static],
         MemCopy => [drop_idle_copy],
         Alloc | Alloca => [drop_unread_allocation, hold_constant_sizes],
         ExtractStridedMetadata => [known_metadata],
@@ -67,6 +68,39 @@ fn whole_subview(op: SubView, body: &Body) -> Option<Folded> {
         && op.mixed_strides(body).all(|stride| number(stride) == Some(1))
         && op.mixed_sizes(body).zip(body.ty(source).shape(body.cx())?).enumerate().all(is_full);
     covers.then_some(whole)
+}
+
+/// Constant operands, and what a cast of the source hides, go into the type. A cast gives the old one back.
+fn make_subview_static(op: SubView, m: Match<'_>) -> Option<Rewritten> {
+    let (cx, old_type) = (m.cx(), m.ty(op.result(&m)));
+    let knows_as_much = |&hidden: &Value| {
+        let (Some(hidden), Some(shown)) = (m.ty(hidden).as_memref(cx), m.ty(op.source(&m)).shape(cx)) else {
+            return false;
+        };
+        hidden.strides_and_offset(cx).is_some()
+            && hidden.shape.iter().zip(shown).all(|(&a, &b)| a != DYNAMIC || b == DYNAMIC)
+    };
+    let source = source_of::<Cast>(&m, op.source(&m)).filter(knows_as_much).unwrap_or(op.source(&m));
+    let number = |value| m.const_int(value).filter(|&number| number >= 0);
+    if source == op.source(&m) && m.operands(op.op())[1..].iter().all(|&operand| number(operand).is_none()) {
+        return None;
+    }
+    let held =
+        |entry| if let Mixed::Dynamic(value) = entry { number(value).map_or(entry, Mixed::Static) } else { entry };
+    let lists: [Vec<_>; 3] = [
+        op.mixed_offsets(&m).map(held).collect(),
+        op.mixed_sizes(&m).map(held).collect(),
+        op.mixed_strides(&m).map(held).collect(),
+    ];
+    let [offsets, sizes, strides] = lists.each_ref().map(|list| Mixed::split(list).1);
+    // A part that is out of bounds is fine in code that never runs, but the verifier refuses one that shows it.
+    let is_within = |(dim, &bound): (usize, &i64)| {
+        bound == DYNAMIC || furthest_index(offsets[dim], sizes[dim], strides[dim]) < bound.into()
+    };
+    let (fits, dropped) = (m.ty(source).shape(cx)?.iter().enumerate().all(is_within), op.dropped_dims(&m));
+    (fits && !strides.contains(&0)).then(|| {
+        m.replace(|b| cast(b, subview_dropping(b, source, &lists[0], &lists[1], &lists[2], &dropped), old_type))
+    })
 }
 
 /// The place of the memref that an access works on, among its operands.

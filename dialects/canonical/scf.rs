@@ -44,16 +44,18 @@ fn swap_negated_branches(op: Op, m: Match<'_>) -> Option<Rewritten> {
     }))
 }
 
-/// Neighbours on one condition, without results, become one.
+/// Neighbours without results become one, if their conditions are the same or opposite.
 fn join_previous_if(op: Op, m: Match<'_>) -> Option<Rewritten> {
     let is_plain = |op| m.results(op).is_empty() && m.attributes(op).is_empty();
     let previous = m.cast::<If>(m.prev_op(op)?)?.op();
-    let joins = m.operands(previous) == m.operands(op) && is_plain(previous) && is_plain(op);
+    let (first, second) = (m.operands(previous)[0], m.operands(op)[0]);
+    let is_opposite = negated(&m, second) == Some(first) || negated(&m, first) == Some(second);
+    let joins = (first == second || is_opposite) && is_plain(previous) && is_plain(op);
     joins.then(|| {
         m.rewrite(|rewriter| {
             for branch in 0..2 {
                 let Some(block) = rewriter.entry(rewriter.regions(op)[branch]) else { continue };
-                let target = rewriter.regions(previous)[branch];
+                let target = rewriter.regions(previous)[branch ^ usize::from(is_opposite)];
                 if let Some(end) = entry_terminator(rewriter, target) {
                     rewriter.inline_block(block, InsertPoint::Before(end), &[]);
                     rewriter.erase(end);

@@ -131,6 +131,11 @@ fn last_index(offset: i64, size: i64, stride: i64) -> Option<i128> {
         .then(|| i128::from(offset) + (i128::from(size) - 1) * i128::from(stride))
 }
 
+/// The greatest index that the static numbers show one dimension of a part to have.
+pub(crate) fn furthest_index(offset: i64, size: i64, stride: i64) -> i128 {
+    last_index(offset, size, stride).map_or(offset.into(), |last| last.max(offset.into()))
+}
+
 /// The dimensions of size 1 to leave out of `sizes` so that `rank` remain, where `matches(dim, position)` tells
 /// whether a dimension may stand at a position of the result.
 fn dims_to_drop(sizes: &[i64], rank: usize, matches: impl Fn(usize, usize) -> bool) -> Option<Vec<usize>> {
@@ -198,8 +203,7 @@ fn verify_subview(op: SubView, v: &Verifier<'_>) -> Result<()> {
     }
     let [offsets, sizes, strides] = op.static_lists(v);
     for (dim, &bound) in source.shape.iter().enumerate().filter(|(_, bound)| **bound != DYNAMIC) {
-        let furthest =
-            last_index(offsets[dim], sizes[dim], strides[dim]).max(Some(offsets[dim].into())).unwrap_or_default();
+        let furthest = furthest_index(offsets[dim], sizes[dim], strides[dim]);
         v.require(
             op,
             furthest < bound.into(),

@@ -1,26 +1,28 @@
 //! What holds for every op with a model of [`Conditional`].
 
-use oxlir_ir::{Attribute, Body, Conditional, Op, Value, Values};
+use oxlir_ir::{Attribute, Body, Conditional, Op, Type, Value, Values};
 use rustc_hash::FxHashMap;
 
 use super::Editor;
+use super::constants::materialize;
 use crate::dce::junctions::{exits, is_editable_conditional};
 
-/// How many of the ops around a conditional are asked whether they have decided its condition.
-const SEARCH_DEPTH: usize = 8;
+/// The most uses that a condition may have for those within a conditional to be looked for.
+const MAX_USES: usize = 64;
 
 pub(super) fn simplify(rewriter: &mut Editor<'_>, op: Op) -> bool {
-    is_editable_conditional(rewriter, op) && (take_known_branch(rewriter, op) || forward_results(rewriter, op))
-}
-
-fn condition_of(body: &Body, op: Op) -> Option<Value> {
-    body.interface::<dyn Conditional>(op)?.condition(body, op)
-}
-
-fn take_known_branch(rewriter: &mut Editor<'_>, op: Op) -> bool {
-    let Some(holds) = condition_of(rewriter, op).and_then(|condition| known_at(rewriter, op, condition)) else {
+    let Some(model) = rewriter.interface::<dyn Conditional>(op).filter(|_| is_editable_conditional(rewriter, op))
+    else {
         return false;
     };
+    let by_condition = model.condition(rewriter, op).is_some_and(|condition| match rewriter.constant(condition) {
+        Some(constant) => constant.as_bool().is_some_and(|holds| take_branch(rewriter, op, holds)),
+        None => assume_condition(rewriter, op, condition),
+    });
+    by_condition || forward_results(rewriter, op)
+}
+
+fn take_branch(rewriter: &mut Editor<'_>, op: Op, holds: bool) -> bool {
     match rewriter.regions(op).get(usize::from(!holds)).and_then(|&region| rewriter.entry(region)) {
         Some(block) if rewriter.arguments(block).is_empty() && rewriter.terminator(block).is_some() => {
             rewriter.replace_with_block(op, block, &[]);
@@ -31,18 +33,23 @@ fn take_known_branch(rewriter: &mut Editor<'_>, op: Op) -> bool {
     true
 }
 
-fn known_at(body: &Body, op: Op, condition: Value) -> Option<bool> {
-    body.constant(condition).and_then(Attribute::as_bool).or_else(|| {
-        if body.has_one_use(condition) {
-            return None;
+/// Within each branch the condition is a constant.
+fn assume_condition(rewriter: &mut Editor<'_>, op: Op, condition: Value) -> bool {
+    if rewriter.has_one_use(condition) || rewriter.users(condition).nth(MAX_USES).is_some() {
+        return false;
+    }
+    let mut changed = false;
+    for (region, holds) in rewriter.regions(op).to_vec().into_iter().zip([true, false]) {
+        let is_within =
+            |body: &Body, user| body.parent_region(user).is_some_and(|home| body.region_contains(region, home));
+        if rewriter.users(condition).any(|user| is_within(rewriter, user))
+            && let Some(constant) = materialize(rewriter, op, Attribute::bool(holds), Type::I1)
+        {
+            rewriter.replace_uses_if(condition, constant, is_within);
+            changed = true;
         }
-        let outwards =
-            std::iter::successors(body.parent_region(op), |&inner| body.parent_region(body.region_owner(inner)?));
-        outwards.take(SEARCH_DEPTH).find_map(|region| {
-            let outer = body.region_owner(region).filter(|&outer| condition_of(body, outer) == Some(condition))?;
-            Some(body.regions(outer)[0] == region)
-        })
-    })
+    }
+    changed
 }
 
 /// Replaces a result that every region gives the same value for, or the same values as for an earlier result.

@@ -29,7 +29,7 @@ pub(super) struct Shape {
 
 impl Worklist {
     pub fn new(body: &Body) -> Self {
-        Self { stack: Vec::new(), states: Table::new(body, State::Ignored) }
+        Self { stack: Vec::with_capacity(body.ops_created()), states: Table::new(body, State::Ignored) }
     }
 
     pub fn fill(&mut self, body: &Body, regions: &[Region]) -> Shape {

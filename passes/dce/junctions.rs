@@ -136,17 +136,24 @@ impl Junctions {
         let mut needs = Needs::new(body, &self.editable, self.scope);
         for &op in self.ops.iter().filter(|&&op| body.is_live(op)) {
             if let Some(model) = carrying_loop(body, op) {
-                loop_junctions(body, op, model).flat_map(LoopJunction::values).for_each(|value| needs.search(value));
+                for LoopJunction { argument, result, .. } in loop_junctions(body, op, model) {
+                    if !result.is_some_and(|result| needs.is_needed(result)) {
+                        needs.is_needed(argument);
+                    }
+                }
             } else if is_editable_conditional(body, op) {
-                body.results(op).iter().for_each(|&result| needs.search(result));
+                body.results(op).iter().for_each(|&result| _ = needs.is_needed(result));
             }
         }
         let blocks = self.blocks.iter().zip(&self.owners).filter(|(_, owner)| owner.is_none_or(|op| body.is_live(op)));
-        blocks.flat_map(|(&block, _)| body.arguments(block)).for_each(|&argument| needs.search(argument));
+        blocks.flat_map(|(&block, _)| body.arguments(block)).for_each(|&argument| _ = needs.is_needed(argument));
         (needs.dead, needs.idle_users)
     }
 
     pub fn remove_dead<S: Listener>(self, rewriter: &mut Rewriter<'_, S>, removed: &mut Removed) {
+        if self.ops.is_empty() && self.blocks.is_empty() {
+            return;
+        }
         let (dead, mut loose) = self.search(rewriter);
         let mut owners = IndexSet::<_, FxBuildHasher>::default();
         let mut blocks = IndexSet::<_, FxBuildHasher>::default();

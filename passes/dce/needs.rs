@@ -9,6 +9,9 @@ use rustc_hash::FxHashMap;
 use super::blocks::{Edge, Incoming};
 use super::junctions::{carrying_loop, is_editable_conditional, loop_junctions};
 
+/// How many values the searches in a function of ordinary size visit.
+const USUAL_VALUES: usize = 100;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     /// At this place in `Needs::open`.
@@ -42,13 +45,15 @@ impl<'a> Needs<'a> {
         Self { body, editable, scope, states, open, starts, path, pending, dead, idle_users }
     }
 
-    /// Settles whether `value` is needed.
-    pub fn search(&mut self, value: Value) {
+    pub fn is_needed(&mut self, value: Value) -> bool {
+        if self.states.capacity() == 0 {
+            self.states.reserve(self.body.ops_created().min(USUAL_VALUES));
+        }
         self.pending.push(value);
         loop {
             let floor = self.path.last().map_or(0, |&(_, floor)| floor);
             if self.pending.len() == floor {
-                let Some((place, _)) = self.path.pop() else { return };
+                let Some((place, _)) = self.path.pop() else { return false };
                 if self.starts.pop_if(|start| *start == place).is_some() {
                     self.dead.extend_from_slice(&self.open[place as usize..]);
                     self.close(place, State::Dead);
@@ -67,6 +72,7 @@ impl<'a> Needs<'a> {
         self.starts.clear();
         self.path.clear();
         self.pending.clear();
+        true
     }
 
     fn close(&mut self, place: u32, state: State) {

@@ -27,37 +27,48 @@ impl Algebra<'_> {
             (Some(_), _) if op.function == Sub => self.reassociate_sum(op, self.int_type(lhs)?),
             _ => None,
         };
-        by_constant
-            .or_else(|| if lhs == rhs { with_itself(op.function, lhs) } else { self.cancel(op.function, lhs, rhs) })
+        by_constant.or_else(|| match op.function {
+            function if lhs == rhs => with_itself(function, lhs),
+            Mul | ShiftLeft => None,
+            function => self.cancel(function, lhs, rhs, false).or_else(|| self.cancel(function, rhs, lhs, true)),
+        })
     }
 
-    /// Rules in which an operand comes back within the other.
-    fn cancel(self, function: IntegerFunction, lhs: Value, rhs: Value) -> Option<Simpler> {
-        // The operand that stands beside `known` in the commutative op that defines `value`.
-        let beside = |value, function, known| {
-            let (a, b) = self.operands_of(value, function)?;
-            if b == known { Some(a) } else { (a == known).then_some(b) }
-        };
-        let either_way = |rule: &dyn Fn(Value, Value) -> Option<Simpler>| rule(lhs, rhs).or_else(|| rule(rhs, lhs));
+    fn is_all_ones(self, value: Value) -> bool {
+        self.number(value).is_some_and(|bits| self.int_type(value).is_some_and(|ty| ty.signed(bits) == -1))
+    }
+
+    /// The value that `op` subtracts from zero or multiplies by -1.
+    fn negated(self, op: &IntegerOp) -> Option<Value> {
+        match (op.function, &op.operands[..]) {
+            (Sub, &[zero, value]) if self.number(zero) == Some(0) => Some(value),
+            (Mul, &[value, factor]) if self.is_all_ones(factor) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Rules in which one operand comes back within the other. `value` is the left one unless `is_swapped`.
+    fn cancel(self, function: IntegerFunction, value: Value, other: Value, is_swapped: bool) -> Option<Simpler> {
+        let source = self.source(value)?;
+        let &[first, second] = &source.operands[..] else { return None };
+        let beside = if second == other { Some(first) } else { (first == other).then_some(second) };
         let negation = |value| Simpler::of_terms(Sub, Term::Number(0), Term::Value(value), NoWrap::default());
-        match function {
-            Add => either_way(&|a, b| match self.operands_of(a, Sub)? {
-                (minuend, subtrahend) if subtrahend == b => Some(Simpler::Same(minuend)),
-                (zero, subtrahend) => (self.number(zero)? == 0).then(|| Simpler::of_values(Sub, &[b, subtrahend])),
-            }),
-            Sub => beside(lhs, Add, rhs)
-                .map(Simpler::Same)
-                .or_else(|| beside(rhs, Add, lhs).map(negation))
-                .or_else(|| self.operands_of(rhs, Sub).filter(|&(a, _)| a == lhs).map(|(_, b)| Simpler::Same(b)))
-                .or_else(|| self.operands_of(lhs, Sub).filter(|&(a, _)| a == rhs).map(|(_, b)| negation(b))),
-            Xor => either_way(&|a, b| beside(a, Xor, b).map(Simpler::Same)),
-            And | Or | MinSigned | MaxSigned | MinUnsigned | MaxUnsigned => {
-                either_way(&|a, b| beside(a, function, b).map(|_| Simpler::Same(a)))
+        let subtract = |value| Simpler::of_values(Sub, &[other, value]);
+        match (function, source.function) {
+            (Add, Sub) if second == other => Some(Simpler::Same(first)),
+            (Add, _) => self.negated(&source).map(subtract),
+            (Sub, Add) => beside.map(|rest| if is_swapped { negation(rest) } else { Simpler::Same(rest) }),
+            (Sub, Sub) if first == other => Some(if is_swapped { Simpler::Same(second) } else { negation(second) }),
+            (Sub, _) if is_swapped => self.negated(&source).map(|addend| Simpler::of_values(Add, &[other, addend])),
+            (Xor, Xor) => beside.map(Simpler::Same),
+            (And, Xor) if self.is_all_ones(beside?) => Some(Simpler::Number(0)),
+            (Or, Xor) if self.is_all_ones(beside?) => Some(Simpler::Same(beside?)),
+            (And | Or | MinSigned | MaxSigned | MinUnsigned | MaxUnsigned, inner) if inner == function => {
+                beside.map(|_| Simpler::Same(value))
             }
-            DivSigned | DivUnsigned => {
-                let promises = self.source(lhs)?.no_wrap;
-                let is_exact = if function == DivSigned { promises.signed } else { promises.unsigned };
-                beside(lhs, Mul, rhs).filter(|_| is_exact && self.number(rhs) != Some(0)).map(Simpler::Same)
+            (DivSigned | DivUnsigned, Mul) if !is_swapped => {
+                let is_exact = if function == DivSigned { source.no_wrap.signed } else { source.no_wrap.unsigned };
+                beside.filter(|_| is_exact && self.number(other) != Some(0)).map(Simpler::Same)
             }
             _ => None,
         }

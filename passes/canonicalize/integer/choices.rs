@@ -43,7 +43,9 @@ impl Algebra<'_> {
         }
         match (self.number(lhs), self.number(rhs)) {
             (_, Some(number)) => self.compare_with_constant(comparison, lhs, number),
-            (Some(_), None) => Some(Simpler::of_values(Compare(comparison.swapped()), &[rhs, lhs])),
+            (Some(number), None) => self
+                .compare_with_constant(comparison.swapped(), rhs, number)
+                .or_else(|| Some(Simpler::of_values(Compare(comparison.swapped()), &[rhs, lhs]))),
             (None, None) => {
                 let ((a, signed), (b, other_signed)) = (self.extension(lhs)?, self.extension(rhs)?);
                 let keeps_order = signed == other_signed && (signed || !comparison.is_signed());

@@ -66,13 +66,7 @@ impl Algebra<'_> {
     }
 
     fn source(self, value: Value) -> Option<IntegerOp> {
-        self.0.integer_op(self.0.defining_op(value)?)
-    }
-
-    fn operands_of(self, value: Value, function: IntegerFunction) -> Option<(Value, Value)> {
-        self.source(value)
-            .filter(|source| source.function == function)
-            .map(|source| (source.operands[0], source.operands[1]))
+        self.0.integer_op(self.0.defining_op(value).filter(|&op| !self.0.operands(op).is_empty())?)
     }
 }
 

@@ -119,7 +119,7 @@ pub struct IntegerOp {
 impl IntegerOp {
     /// `function` of the operands of `op`, in their order, with no promise.
     pub fn new(function: IntegerFunction, body: &Body, op: Op) -> Self {
-        Self { function, operands: body.operands(op).into(), no_wrap: NoWrap::default() }
+        Self { function, operands: SmallVec::from_slice(body.operands(op)), no_wrap: NoWrap::default() }
     }
 }
 

@@ -90,20 +90,25 @@ impl Body {
 
     /// Whether `op` matters only for its results: it and all within it at most read memory or allocate their own
     /// results. Terminators, symbols and loops that may never end matter.
+    #[inline]
     pub fn is_removable(&self, op: Op) -> bool {
+        let is_pure_leaf = || self.has_trait(op, Traits::NO_MEMORY_EFFECT) && self.regions(op).is_empty();
+        !self.acts_as_terminator(op) && !self.has_trait(op, Traits::SYMBOL) && (is_pure_leaf() || self.is_harmless(op))
+    }
+
+    fn is_harmless(&self, op: Op) -> bool {
         let may_not_end = |op| {
             self.regions(op).iter().any(|&region| self.blocks(region).len() > 1)
                 || self.interface::<dyn crate::LoopLike>(op).is_some_and(|model| model.inductions(self, op).is_empty())
         };
-        let is_harmless = |op| {
+        self.holds_recursively(op, |op| {
             let (recursive, mut harmless) = (self.has_trait(op, Traits::RECURSIVE_MEMORY_EFFECTS), true);
             let known = self.own_effects(op, &mut |effect| {
                 let own = || effect.on.is_some_and(|value| self.defining_op(value) == Some(op));
                 harmless &= effect.kind == EffectKind::Read || effect.kind == EffectKind::Allocate && own();
             });
             ((known || recursive) && harmless && (self.regions(op).is_empty() || !may_not_end(op))).then_some(recursive)
-        };
-        !self.acts_as_terminator(op) && !self.has_trait(op, Traits::SYMBOL) && self.holds_recursively(op, is_harmless)
+        })
     }
 
     /// The speculation of `op` itself, leaving the ops within it aside.

@@ -42,6 +42,14 @@ use super::becomes;
     "%a = arith.addi %j, %0_index : index; %b = affine.apply affine_map<(d0)[s0] -> (d0 * s0)>(%j)[%a]; use %b : index",
     "%b = affine.min affine_map<(d0)[s0] -> (d0 * s0)>(%j)[%j]; use %b : index"
 )]
+#[case::grid(
+    "affine.parallel (%l) = (%j + %2_index) to (%n) {; use %l : index; }",
+    "affine.parallel (%l) = (%j + 2) to (%n) {; use %l : index; }"
+)]
+#[case::split_and_joined(
+    "%a:2 = affine.delinearize_index %j into (%n) : index, index; %b = affine.linearize_index [%a#0, %a#1] by (4, %n) : index; use %b : index",
+    "use %j : index"
+)]
 #[case::basis(
     "%a:2 = affine.delinearize_index %-1_index into (4) : index, index; %b = affine.linearize_index [%a#1, %a#0] by (4, 5) : index; use %b : index",
     "use %14_index : index"

@@ -81,6 +81,10 @@ fn loops(#[case] before: &str, #[case] after: &str) {
     "scf.if %c {; use %x : i8; } scf.if %c {; use %y : i8; } else {; use %w : i32; }",
     "scf.if %c {; use %x : i8; use %y : i8; } else {; use %w : i32; }"
 )]
+#[case::opposite_neighbours(
+    "%e = arith.xori %c, %true : i1; scf.if %e {; use %x : i8; } scf.if %c {; use %c : i1; }",
+    "scf.if %c {; use %true : i1; } else {; use %x : i8; }"
+)]
 #[case::switch("scf.index_switch %2_index case 2 {; use %x : i8; scf.yield } default {; use %y : i8; }", "use %x : i8")]
 #[case::region("%r = scf.execute_region -> i8 { scf.yield %x : i8 }; use %r : i8", "use %x : i8")]
 #[case::no_inline("%r = scf.execute_region -> i8 no_inline { scf.yield %x : i8 }; use %r : i8", "same")]
@@ -93,6 +97,10 @@ fn conditionals(#[case] before: &str, #[case] after: &str) {
 #[case::switch(
     "cf.switch %-1_i8 : i8, [default: ^a(%x : i8), 255: ^a(%y : i8)]; ^a(%r: i8): ; use %r : i8",
     "use %y : i8"
+)]
+#[case::one_target(
+    "cf.cond_br %c, ^a(%x : i8), ^a(%y : i8); ^a(%r: i8): ; use %r : i8",
+    "%r = arith.select %c, %x, %y : i8; use %r : i8"
 )]
 #[case::assertion("cf.assert %true, \"holds\"", "")]
 #[case::never_taken("cf.cond_br %c, ^a, ^b; ^a: ub.unreachable; ^b: ", "")]

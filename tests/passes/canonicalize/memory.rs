@@ -32,6 +32,16 @@ use super::becomes;
     "use %m : memref<?xi8>"
 )]
 #[case::part("%a = memref.subview %m[0] [%n] [1] : memref<?xi8> to memref<?xi8>; use %a : memref<?xi8>", "same")]
+#[case::constant_part(
+    "%a = memref.subview %m[%2_index] [%4_index] [1] : memref<?xi8> to memref<?xi8, strided<[1], offset: ?>>;
+     memref.store %x, %a[%i] : memref<?xi8, strided<[1], offset: ?>>",
+    "%a = memref.subview %m[2] [4] [1] : memref<?xi8> to memref<4xi8, strided<[1], offset: 2>>;
+     memref.store %x, %a[%i] : memref<4xi8, strided<[1], offset: 2>>"
+)]
+#[case::part_out_of_bounds(
+    "%b = memref.alloc() : memref<2xi8>; %a = memref.subview %b[0] [%4_index] [1] : memref<2xi8> to memref<?xi8>; use %a : memref<?xi8>",
+    "same"
+)]
 #[case::copy_to_itself("memref.copy %m, %m : memref<?xi8> to memref<?xi8>", "")]
 #[case::zero_offset(
     "%a = llvm.getelementptr %p[%0_i32] : (!llvm.ptr, i32) -> !llvm.ptr, f32; use %a : !llvm.ptr",

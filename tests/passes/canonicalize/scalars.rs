@@ -46,6 +46,8 @@ fn gives(ty: &str, before: &str, after: &str) {
 )]
 #[case("%a = arith.index_cast %x : i8 to index; %r = arith.index_cast %a : index to i8", "%x")]
 #[case("%a = arith.extui %x : i8 to i32; %r = arith.trunci %a : i32 to i8", "%x")]
+#[case("%a = arith.muli %x, %-1_i8 : i8; %r = arith.addi %a, %y : i8", "%r = arith.subi %y, %x : i8")]
+#[case("%a = arith.xori %x, %-1_i8 : i8; %r = arith.ori %a, %x : i8", "%-1_i8")]
 #[case("%r = arith.select %true, %x, %y : i8", "%x")]
 #[case("%a = arith.xori %c, %true : i1; %r = arith.select %a, %x, %y : i8", "%r = arith.select %c, %y, %x : i8")]
 #[case("%a = arith.cmpi eq, %x, %y : i8; %r = arith.select %a, %x, %y : i8", "%y")]
@@ -84,6 +86,11 @@ fn integers(#[case] before: &str, #[case] after: &str) {
 #[case("f32", "%a = arith.extf %f : f32 to f64; %r = arith.truncf %a : f64 to f32", "%f")]
 #[case("f32", "%a = arith.truncf %f : f32 to f16; %r = arith.extf %a : f16 to f32", "same")]
 #[case("f32", "%a = arith.negf %f : f32; %b = math.absf %a : f32; %r = math.absf %b : f32", "%r = math.absf %f : f32")]
+#[case(
+    "f16",
+    "%a = arith.extf %f : f32 to f64; %r = arith.truncf %a : f64 to f16",
+    "%r = arith.truncf %f : f32 to f16"
+)]
 #[case("vector<2xi8>", "%r = arith.subi %v, %v : vector<2xi8>", "%r = arith.constant dense<0> : vector<2xi8>")]
 #[case(
     "vector<2xi8>",
