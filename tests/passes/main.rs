@@ -8,4 +8,5 @@ mod helper;
 mod licm;
 mod lowering;
 mod recurrences;
+mod scev;
 mod strength_reduce;

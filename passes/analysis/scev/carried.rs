@@ -102,17 +102,18 @@ impl ScalarEvolution {
         self.exprs.with_operands(expr, &operands)
     }
 
-    /// What the test passes on, unless that needs values of the region before the test, which are not in scope after.
+    /// What the test passes on to `argument`, unless that needs values from before the test, which are not in scope.
     pub(super) fn forwarded(
         &mut self,
         body: &Body,
         id: LoopId,
-        origin: Value,
+        [argument, origin]: [Value; 2],
         view: View,
         floor: usize,
     ) -> Option<Expr> {
         let expr = self.read(body, origin, view, floor).expr;
-        self.is_closed_form(expr, id).then_some(expr)
+        // A view keeps the argument in sight, so that `before_the_test` can see through it.
+        self.is_closed_form(expr, id).then_some(expr).or_else(|| view.map(|_| self.opaque(body, argument, view).expr))
     }
 
     /// Whether a carried value is never poison: it starts so, and no op of its update can make it so.
@@ -173,7 +174,7 @@ impl ScalarEvolution {
         }
         // Most results are not closed forms, and those need no trip count.
         self.is_closed_form(expr, id).then_some(())?;
-        let (count, ty) = (self.trips(body, id).count.exact?, self.exprs.integer_type(expr));
+        let count = self.trips(body, id).count.exact?;
         let least = self.range_of(body, count, false).min;
         let exprs = &self.exprs;
         let mut is_sound = |part| !matches!(exprs.kind(part), ExprKind::Unknown(value) if body.may_be_poison(value));
@@ -183,7 +184,12 @@ impl ScalarEvolution {
                 || steps.all(|(&step, trips)| least >= Number::from(trips) || exprs.all(step, &mut is_sound))
         };
         exprs.all(expr, &mut has_sound_steps).then_some(())?;
-        let count = if exprs.bits(count) < exprs.width(ty) { self.count_as(body, id, ty)? } else { count };
+        let mut is_wider = |part| exprs.kind(part) != ExprKind::Recurrence(id) || exprs.bits(part) > exprs.bits(count);
+        let ty = Some(exprs.integer_type(expr)).filter(|&ty| exprs.width(ty) > exprs.bits(count));
+        let count = match ty.filter(|_| exprs.all(expr, &mut is_wider)) {
+            Some(ty) => self.count_as(body, id, ty)?,
+            None => count,
+        };
         self.exprs.value_at(expr, id, count)
     }
 

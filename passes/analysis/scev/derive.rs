@@ -263,7 +263,7 @@ impl ScalarEvolution {
             Definition::Computed(_, ref computed) => self.apply(body, computed, body.ty(value), view, floor),
             Definition::Counter(id, induction) => self.counter(body, id, induction, view),
             Definition::Carried(id, carried) => self.solve_carried(body, id, carried, view, floor),
-            Definition::Forwarded(id, origin) => self.forwarded(body, id, origin, view, floor),
+            Definition::Forwarded(id, origin) => self.forwarded(body, id, [value, origin], view, floor),
             Definition::Result(id, origin) => self.result(body, id, origin, view, floor),
             _ if view.is_some() => None,
             Definition::Constant(ref number) => Some(self.exprs.constant(body.ty(value), number.clone())),

@@ -84,3 +84,41 @@ fn quadratic(mut start: Number, mut step: Number, growth: &Number, count: &Numbe
     }
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use oxlir_ir::Comparison::*;
+
+    use super::*;
+
+    #[test]
+    fn every_three_bit_recurrence_fails_when_stepping_says() {
+        for (comparison, bits) in [Eq, Ne, Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge]
+            .into_iter()
+            .flat_map(|c| (0..4096).map(move |bits| (c, bits)))
+        {
+            let [start, step, growth, bound] = [0, 3, 6, 9].map(|shift| Number::from(bits >> shift).wrapped(3, true));
+            let fails = |k: &Number| {
+                let value = &start + &step * k + &growth * k.choose(2);
+                let order = value.wrapped(3, comparison.is_signed()).cmp(&bound.wrapped(3, comparison.is_signed()));
+                match as_order(comparison) {
+                    None => order.is_eq() != (comparison == Eq),
+                    Some((is_swapped, gap)) => (if is_swapped { order } else { order.reverse() } as i64) < gap,
+                }
+            };
+            let expected = (0..16).map(Number::from).find(fails);
+            let operands = [start.clone(), step.clone(), growth.clone()];
+            let operands = &operands[..if growth == Number::ZERO { 2 } else { 3 }];
+            // Only a quadratic that never fails may go unanswered, which takes its full search: sample those.
+            if expected.is_some() || operands.len() == 2 || bits % 64 == 0 {
+                let found =
+                    first_failure(operands, comparison, &bound, 3).or((operands.len() == 3).then_some(Failure::Never));
+                assert_eq!(
+                    found,
+                    Some(expected.map_or(Failure::Never, Failure::At)),
+                    "{operands:?} {comparison:?} {bound}"
+                );
+            }
+        }
+    }
+}
