@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use crate::affine::{Applied, Apply, Evaluation, may_be_only_dimension};
 
-/// The most nodes that composition gives one expression. Each step of a chain may double them.
-const MAX_SIZE: usize = 128;
+/// The most nodes in two expressions that are composed. Each step of a chain may multiply them.
+const MAX_SIZE: usize = 48;
 
 /// An [`Applied`] that owns its parts.
 #[derive(Clone, Default, PartialEq, Eq)]

@@ -14,8 +14,8 @@ pub(crate) fn attach(registry: &mut Registry) {
         Rank => |op, body| Some(index(body, body.ty(op.memref(body)).shape(body.cx())?.len() as i64)),
         Cast => round_trip::<Cast>,
         MemorySpaceCast => round_trip::<MemorySpaceCast>,
-        CollapseShape => |op, body| reshaped_back::<ExpandShape>(op, body),
-        ExpandShape => |op, body| reshaped_back::<CollapseShape>(op, body),
+        CollapseShape => reshaped_back::<ExpandShape>,
+        ExpandShape => reshaped_back::<CollapseShape>,
         SubView => whole_subview,
         Transpose => |op, body| if_same_type(op, body, op.source(body)).filter(|_| op.permutation(body).is_identity()),
     }

@@ -5,7 +5,8 @@
 use oxlir_ir::interpret::IntType;
 use oxlir_ir::rewrite::{Listener, Rewriter};
 use oxlir_ir::{
-    Attribute, Body, Bound, Carried, Induction, InsertPoint, IntegerFunction, LoopLike, Op, OpDef, Value, Values,
+    Attribute, Body, Bound, Carried, Induction, InsertPoint, IntegerFunction, LoopLike, LoopTest, Op, OpDef, Value,
+    ValueOwner, Values,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -13,7 +14,7 @@ use smallvec::SmallVec;
 use super::Editor;
 use super::constants::materialize;
 use crate::dce::drop_dead_carried;
-use crate::dce::junctions::{LoopJunction, carrying_loop, forwarded, is_transparent, replace_carried};
+use crate::dce::junctions::{LoopJunction, carrying_loop, forwarded, is_transparent, remove_carried};
 
 pub(super) fn simplify(rewriter: &mut Editor<'_>, op: Op) -> bool {
     let Some(model) = rewriter.interface::<dyn LoopLike>(op).filter(|_| is_transparent(rewriter, op)) else {
@@ -141,7 +142,7 @@ fn forward_last_values(rewriter: &mut Editor<'_>, op: Op, model: &dyn LoopLike) 
 
 /// A loop whose test is false runs its first region once.
 fn inline_failing_test(rewriter: &mut Editor<'_>, op: Op, model: &dyn LoopLike) -> bool {
-    let fails = |test: &oxlir_ir::LoopTest<'_>| rewriter.constant(test.condition) == Some(Attribute::FALSE);
+    let fails = |test: &LoopTest<'_>| rewriter.constant(test.condition) == Some(Attribute::FALSE);
     let Some(test) = model.test(rewriter, op).filter(fails) else { return false };
     let (&[block], carried) = (rewriter.blocks(model.regions(rewriter, op)[0]), model.carried(rewriter, op)) else {
         return false;
@@ -201,7 +202,7 @@ fn merge_forwarded<S: Listener>(rewriter: &mut Rewriter<'_, S>, op: Op, model: &
 /// Whether `value` is the carried `argument`, as it is or as the loop's test forwards it.
 fn is_argument(body: &Body, op: Op, model: &dyn LoopLike, value: Value, argument: Value) -> bool {
     let is_forwarded = || match (body.owner(value), model.test(body, op)) {
-        (oxlir_ir::ValueOwner::Argument(block, index), Some(test)) => {
+        (ValueOwner::Argument(block, index), Some(test)) => {
             model.regions(body, op).get(1).and_then(|&second| body.entry(second)) == Some(block)
                 && test.forwarded.get(index) == Some(&argument)
         }
@@ -210,12 +211,18 @@ fn is_argument(body: &Body, op: Op, model: &dyn LoopLike, value: Value, argument
     value == argument || is_forwarded()
 }
 
+fn replace_carried<S: Listener>(rewriter: &mut Rewriter<'_, S>, old: Carried, argument: Value, result: Option<Value>) {
+    rewriter.replace_uses(old.argument, argument);
+    old.result.zip(result).into_iter().for_each(|(old, new)| rewriter.replace_uses(old, new));
+}
+
 fn drop_invariants(rewriter: &mut Editor<'_>, op: Op, model: &dyn LoopLike) -> bool {
     let is_invariant = |c: &Carried| c.next == c.init || is_argument(rewriter, op, model, c.next, c.argument);
     let carried = model.carried(rewriter, op).into_iter().enumerate();
     let invariants: SmallVec<[_; 2]> = carried.filter(|(_, carried)| is_invariant(carried)).collect();
     for &(index, old) in invariants.iter().rev() {
-        replace_carried(rewriter, op, model, index, (old, (old.init, Some(old.init))));
+        replace_carried(rewriter, old, old.init, Some(old.init));
+        remove_carried(rewriter, op, model, index, old.argument);
     }
     !invariants.is_empty()
 }
@@ -261,7 +268,8 @@ fn merge_duplicates<S: Listener>(rewriter: &mut Rewriter<'_, S>, op: Op, model: 
     drop(known);
     let updates: Vec<_> = repeats.iter().filter_map(|(_, old, _)| body.defining_op(old.next)).collect();
     for &(index, old, first) in repeats.iter().rev() {
-        replace_carried(rewriter, op, model, index, (old, (first.argument, first.result)));
+        replace_carried(rewriter, old, first.argument, first.result);
+        remove_carried(rewriter, op, model, index, old.argument);
     }
     updates.into_iter().for_each(|update| _ = rewriter.erase_if_dead(update));
     repeats.len()

@@ -12,7 +12,7 @@ mod loops;
 mod worklist;
 
 use oxlir_ir::pass::{OptionField, Options, Pass, PassContext};
-use oxlir_ir::rewrite::{Canonicalize, Fold, Folded, Rewriter, Stop};
+use oxlir_ir::rewrite::{Canonicalize, Fold, Folded, Outcome, Rewriter, Stop};
 use oxlir_ir::{Body, Diagnostic, Op, Region, Result, Traits};
 
 use self::constants::{Constants, is_constant_like, materialize};
@@ -61,12 +61,12 @@ fn run(body: &mut Body, cx: &mut PassContext<'_>, settings: &Settings) -> Result
 }
 
 /// Brings the ops within `regions` to their canonical form, and erases dead code.
-pub fn canonicalize(body: &mut Body, regions: &[Region]) -> oxlir_ir::rewrite::Outcome {
+pub fn canonicalize(body: &mut Body, regions: &[Region]) -> Outcome {
     in_rounds(body, regions, Settings::default().max_rounds)
 }
 
-fn in_rounds(body: &mut Body, regions: &[Region], max_rounds: usize) -> oxlir_ir::rewrite::Outcome {
-    let mut outcome = oxlir_ir::rewrite::Outcome { stop: Stop::SweepLimit, rewrites: 0, erased: 0 };
+fn in_rounds(body: &mut Body, regions: &[Region], max_rounds: usize) -> Outcome {
+    let mut outcome = Outcome { stop: Stop::SweepLimit, rewrites: 0, erased: 0 };
     let (mut worklist, mut constants) = (Worklist::new(body), Constants::default());
     // Patterns that undo each other would never end.
     let budget = 1000 + 100 * body.ops_created();

@@ -80,18 +80,16 @@ pub(super) fn loop_junctions<'a>(
     carried.chain(forwarded(body, op, model))
 }
 
-/// Makes `argument` and `result` stand for the carried value number `index`, and drops it.
-pub fn replace_carried<S: Listener>(
+/// Drops the carried value number `index`, whose `argument` and result are no longer used.
+pub fn remove_carried<S: Listener>(
     rewriter: &mut Rewriter<'_, S>,
     op: Op,
     model: &dyn LoopLike,
     index: usize,
-    (old, new): (Carried, (Value, Option<Value>)),
+    argument: Value,
 ) {
-    rewriter.replace_uses(old.argument, new.0);
-    old.result.zip(new.1).into_iter().for_each(|(old, new)| rewriter.replace_uses(old, new));
     rewriter.modify(op, |body| {
-        model.set_next(body, op, index, old.argument);
+        model.set_next(body, op, index, argument);
         assert!(model.remove_carried(body, op, index), "a `LoopLike` that can remove carried values must do so");
     });
 }
@@ -233,7 +231,8 @@ impl<S: Listener> Removal<'_, '_, S> {
             carried.into_iter().enumerate().filter(|(_, carried)| is_dead(carried)).collect();
         doomed.iter().flat_map(|(_, carried)| [carried.init, carried.next]).for_each(|value| self.release(value));
         for (index, old) in doomed.into_iter().rev() {
-            replace_carried(self.rewriter, op, model, index, (old, (old.init, Some(old.init))));
+            [old.argument].into_iter().chain(old.result).for_each(|value| self.abandon(value));
+            remove_carried(self.rewriter, op, model, index, old.argument);
             self.count += 1;
         }
     }

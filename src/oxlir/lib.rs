@@ -83,6 +83,7 @@ mod manual {
         interpreter: "docs/interpreter.md",
         oxlir_opt: "docs/oxlir-opt.md",
         building_ir: "docs/building-ir.md",
+        clean_up: "docs/clean-up.md",
         dialects: "docs/dialects.md",
         loop_optimisation: "docs/loop-optimisation.md",
         lowering: "docs/lowering.md",
