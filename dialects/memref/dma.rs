@@ -53,7 +53,8 @@ impl DmaStart {
         let target = self.take_place(body, &mut rest, "destination")?;
         let count = self.take_indices(body, &mut rest, 1, "the number of elements")?[0];
         let tag = self.take_place(body, &mut rest, "tag")?;
-        let stride = self.take_indices(body, &mut rest, 2, "the stride").ok().map(|pair| [pair[0], pair[1]]);
+        let stride = (!rest.is_empty()).then(|| self.take_indices(body, &mut rest, 2, "the stride").ok());
+        let stride = stride.flatten().map(|pair| [pair[0], pair[1]]);
         body.require(
             self,
             rest.is_empty(),

@@ -75,12 +75,14 @@ impl<'a> Builder<'a> {
     }
 
     /// The context.
+    #[inline]
     pub fn cx(&self) -> &Context {
         &self.cx
     }
 
     /// The IR so far. Drop the guard before building more.
     #[track_caller]
+    #[inline]
     pub fn body(&self) -> Ref<'_, Body> {
         Ref::map(self.body.borrow(), |body| &**body)
     }
@@ -92,6 +94,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Where the next op goes.
+    #[inline]
     pub fn point(&self) -> InsertPoint {
         self.point.get()
     }
@@ -103,6 +106,7 @@ impl<'a> Builder<'a> {
 
     /// The location that an op built now would get.
     #[track_caller]
+    #[inline]
     pub fn location(&self) -> Location {
         let caller = std::panic::Location::caller();
         self.location.get().unwrap_or_else(|| self.cx.caller_location(caller))
@@ -110,6 +114,7 @@ impl<'a> Builder<'a> {
 
     /// The value's type.
     #[track_caller]
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.body().ty(value)
     }
@@ -134,11 +139,17 @@ impl<'a> Builder<'a> {
     /// Creates an op at the insertion point. An op with an unknown location gets [`Builder::location`].
     #[track_caller]
     pub fn insert(&self, mut new: NewOp) -> Op {
+        self.place(&mut new)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn place(&self, new: &mut NewOp) -> Op {
         if new.location == Location::UNKNOWN {
             new.location = self.location();
         }
         let mut body = self.body.try_borrow_mut().expect("drop the guard from `Builder::body` before building");
-        body.insert(&new, self.point())
+        body.insert(new, self.point())
     }
 
     /// What every generated builder calls. `results` has `None` for a field whose type is inferred, and
@@ -169,17 +180,17 @@ impl<'a> Builder<'a> {
                 rule.apply(cx, source)
             };
             match given {
-                Some(types) => new.results.extend_from_slice(types),
+                Some(types) => types.iter().for_each(|&ty| new.results.push(ty)),
                 // An operand of the wrong type gives `none`, and the verifier names that operand.
                 None => new
                     .results
                     .push(def.results[index].class.only.map(|only| only(cx)).or_else(by_rule).unwrap_or(Type::NONE)),
             }
         }
-        new.successors = successors.iter().flat_map(|blocks| blocks.iter().copied()).collect();
+        successors.iter().for_each(|blocks| new.successors.extend_from_slice(blocks));
         let regions = def.regions.iter().filter(|region| region.arity == Arity::One).count() + variadic_regions;
-        new.regions = (0..regions).map(|_| self.empty_region()).collect();
-        self.insert(new)
+        (0..regions).for_each(|_| new.regions.push(self.empty_region()));
+        self.place(&mut new)
     }
 
     /// Runs `scope` with the insertion point at `point`.

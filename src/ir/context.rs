@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use crate::intern::{Interner, Summary};
+use crate::intern::{Interner, StaticMemo, Summary};
 use crate::location::CallSites;
 use crate::{AttrKind, Attribute, Registry, Source, SourceId, TypeKind};
 
@@ -20,6 +20,8 @@ struct Storage {
     attributes: Interner<AttrKind>,
     sources: boxcar::Vec<Source>,
     call_sites: CallSites,
+    /// The default of each property that has one.
+    defaults: StaticMemo<Attribute>,
     distinct_count: AtomicU64,
     may_need_aliases: AtomicBool,
 }
@@ -33,6 +35,7 @@ impl Context {
             attributes: Interner::default(),
             sources: boxcar::Vec::new(),
             call_sites: CallSites::default(),
+            defaults: StaticMemo::default(),
             distinct_count: AtomicU64::new(0),
             may_need_aliases: AtomicBool::new(false),
         }));
@@ -84,6 +87,12 @@ impl Context {
         &self.0.attributes
     }
 
+    #[inline]
+    pub(crate) fn defaults(&self) -> &StaticMemo<Attribute> {
+        &self.0.defaults
+    }
+
+    #[inline]
     pub(crate) fn call_sites(&self) -> &CallSites {
         &self.0.call_sites
     }

@@ -1,12 +1,14 @@
 //! Append-only storage that holds each distinct value once. Reads take no lock.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 const SHARDS: usize = 16;
+const REPEATED: usize = 512;
 
 /// Facts about all that a type or attribute holds, computed once so that nobody has to walk it.
 #[derive(Clone, Copy)]
@@ -66,11 +68,17 @@ struct Shard(Mutex<HashTable<Slot>>);
 pub(crate) struct Interner<T> {
     entries: boxcar::Vec<Entry<T>>,
     shards: [Shard; SHARDS],
+    /// The hash and the index of values that were asked for again. Finding one here takes no lock and writes nothing.
+    repeated: [AtomicU64; REPEATED],
 }
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { entries: boxcar::Vec::new(), shards: Default::default() }
+        Self {
+            entries: boxcar::Vec::new(),
+            shards: Default::default(),
+            repeated: [const { AtomicU64::new(0) }; REPEATED],
+        }
     }
 }
 
@@ -84,14 +92,50 @@ impl<T: Hash + Eq> Interner<T> {
     pub fn intern(&self, value: T, summarize: impl FnOnce(&T) -> Summary) -> u32 {
         let full_hash = FxBuildHasher.hash_one(&value);
         let hash = full_hash as u32;
+        let repeated = &self.repeated[hash as usize % REPEATED];
+        let known = repeated.load(Ordering::Acquire);
+        let holds_value = |entry: &Entry<T>| entry.value == value;
+        if (known >> 32) as u32 == hash && self.entries.get(known as u32 as usize).is_some_and(holds_value) {
+            return known as u32;
+        }
         let shard = &self.shards[(full_hash >> 32) as usize % SHARDS];
         let mut table = shard.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(slot) = table.find(spread(hash), |slot| slot.hash == hash && self.get(slot.index).value == value) {
+            repeated.store(u64::from(hash) << 32 | u64::from(slot.index), Ordering::Release);
             return slot.index;
         }
         let summary = summarize(&value);
         let index = u32::try_from(self.entries.push(Entry { value, summary })).expect("too many types or attributes");
         table.insert_unique(spread(hash), Slot { index, hash }, |slot| spread(slot.hash));
         index
+    }
+}
+
+const MEMO_SLOTS: usize = 128;
+const MEMO_PROBES: usize = 4;
+
+/// Remembers a result for each of a few statics, by address and without a lock. Once it is crowded, results are
+/// computed each time.
+pub(crate) struct StaticMemo<T>([OnceLock<(usize, T)>; MEMO_SLOTS]);
+
+impl<T> Default for StaticMemo<T> {
+    fn default() -> Self {
+        Self([const { OnceLock::new() }; MEMO_SLOTS])
+    }
+}
+
+impl<T: Copy> StaticMemo<T> {
+    #[inline]
+    pub fn get_or<K>(&self, key: &'static K, compute: impl FnOnce() -> T) -> T {
+        let address = std::ptr::from_ref(key).addr();
+        let first = FxBuildHasher.hash_one(address) as usize % MEMO_SLOTS;
+        let mut slots = (first..first + MEMO_PROBES).map(|index| &self.0[index % MEMO_SLOTS]);
+        let found = slots.find(|slot| slot.get().is_none_or(|&(holder, _)| holder == address));
+        if let Some(&(_, result)) = found.and_then(OnceLock::get).filter(|&&(holder, _)| holder == address) {
+            return result;
+        }
+        let result = compute();
+        found.into_iter().for_each(|slot| _ = slot.set((address, result)));
+        result
     }
 }

@@ -7,6 +7,7 @@ use std::sync::{PoisonError, RwLock};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use crate::intern::StaticMemo;
 use crate::{AttrKind, Attribute, Context, LocationKind, SourceId};
 
 /// A place in a source, a place in Rust code, or a location attribute. Making one interns nothing.
@@ -124,23 +125,28 @@ impl fmt::Debug for Location {
 
 /// The places in Rust code that locations refer to, keyed by address so that no file name is hashed.
 #[derive(Default)]
-pub(crate) struct CallSites(RwLock<IndexMap<usize, &'static CallSite<'static>, FxBuildHasher>>);
+pub(crate) struct CallSites {
+    all: RwLock<IndexMap<usize, &'static CallSite<'static>, FxBuildHasher>>,
+    indices: StaticMemo<u32>,
+}
 
 impl CallSites {
     fn get(&self, index: u32) -> &'static CallSite<'static> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)[index as usize]
+        self.all.read().unwrap_or_else(PoisonError::into_inner)[index as usize]
     }
 
     fn index_of(&self, site: &'static CallSite<'static>) -> usize {
         let address = std::ptr::from_ref(site).addr();
-        let known = self.0.read().unwrap_or_else(PoisonError::into_inner).get_index_of(&address);
-        known.unwrap_or_else(|| self.0.write().unwrap_or_else(PoisonError::into_inner).insert_full(address, site).0)
+        let known = self.all.read().unwrap_or_else(PoisonError::into_inner).get_index_of(&address);
+        known.unwrap_or_else(|| self.all.write().unwrap_or_else(PoisonError::into_inner).insert_full(address, site).0)
     }
 }
 
 impl Context {
     /// The location of a place in Rust code, as [`std::panic::Location::caller`] gives it.
+    #[inline]
     pub fn caller_location(&self, site: &'static CallSite<'static>) -> Location {
-        Location { tag: CALL_SITE_TAG, payload: self.call_sites().index_of(site) as u32 }
+        let sites = self.call_sites();
+        Location { tag: CALL_SITE_TAG, payload: sites.indices.get_or(site, || sites.index_of(site) as u32) }
     }
 }

@@ -236,3 +236,27 @@ fn dumps_come_function_by_function() {
     "#]]
     .assert_eq(&String::from_utf8(out).unwrap());
 }
+
+const CALLER: &str = "func.func private @callee()\nfunc.func @caller() {\n  call @callee() : () -> ()\n  return\n}";
+
+#[test]
+fn a_function_that_no_pass_touched_is_verified_again_when_a_symbol_changes() {
+    let rename = Pass::module("rename", |module, _| {
+        let (callee, name) = (module.lookup("callee").unwrap().id, Attribute::string(module.cx(), "other"));
+        module.top_mut().set_attribute(callee, "sym_name", Some(name));
+        Ok(())
+    });
+    let error = Module::parse(&oxlir::context(), CALLER).unwrap().run(rename).unwrap_err();
+    assert!(error.message().contains("does not reference a valid"), "{error}");
+}
+
+#[test]
+fn a_function_that_a_module_pass_changed_is_verified_again() {
+    let drop_return = Pass::module("drop-return", |module, _| {
+        let body = module.function_mut("caller").unwrap();
+        body.erase(body.region_ops(body.roots()[0]).last().unwrap());
+        Ok(())
+    });
+    let error = Module::parse(&oxlir::context(), CALLER).unwrap().run(drop_return).unwrap_err();
+    assert!(error.message().contains("no terminator"), "{error}");
+}

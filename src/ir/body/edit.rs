@@ -45,8 +45,13 @@ pub struct NewOp {
 
 impl NewOp {
     /// An op with its default properties and nothing else.
+    #[inline]
     pub fn new(cx: &Context, def: &'static OpDef) -> Self {
-        Self { properties: def.initial_properties(cx).collect(), ..Self::blank(def) }
+        let mut new = Self::blank(def);
+        for (slot, field) in new.properties.iter_mut().zip(def.properties).filter(|(_, field)| !field.optional) {
+            *slot = field.default_value(cx);
+        }
+        new
     }
 
     /// An op that no registered dialect declares. Panics if one does: its text would read back as that op.
@@ -58,13 +63,17 @@ impl NewOp {
         op
     }
 
+    #[inline]
     pub(crate) fn blank(def: &'static OpDef) -> Self {
         Self {
             def,
             location: Location::UNKNOWN,
             operands: SmallVec::new(),
             results: SmallVec::new(),
-            properties: smallvec![None; def.properties.len()],
+            properties: match def.properties.len() {
+                few @ ..=4 => SmallVec::from_buf_and_len([None; 4], few),
+                many => smallvec![None; many],
+            },
             attributes: None,
             regions: SmallVec::new(),
             successors: SmallVec::new(),
@@ -72,8 +81,10 @@ impl NewOp {
     }
 
     /// Sets the operands from one slice for each declared field, and `operandSegmentSizes` if the op has it.
+    #[inline]
     pub fn set_operand_groups(&mut self, cx: &Context, groups: &[&[Value]]) {
-        self.operands = groups.iter().flat_map(|group| group.iter().copied()).collect();
+        self.operands.clear();
+        groups.iter().for_each(|group| group.iter().for_each(|&value| self.operands.push(value)));
         if let Some(slot) = self.def.segment_slot {
             let sizes: SmallVec<[i32; 8]> = groups.iter().map(|group| group.len() as i32).collect();
             self.properties[slot] = Some(Attribute::i32_array(cx, &sizes));
@@ -157,7 +168,9 @@ impl Body {
     pub fn append_region(&mut self, op: Op, region: Region) {
         assert!(self.region_mut(region).owner.replace(op).is_none(), "the region already has an owner");
         self.extra_mut(op).regions.push(region);
-        self.restore_depths(op);
+        if self.parent_block(op).is_some() {
+            self.restore_depths(op);
+        }
     }
 
     /// Makes an ownerless region of this inner body one of the function's regions.
@@ -171,19 +184,35 @@ impl Body {
         assert!(self.is_top && !inner.is_top, "only an op of the top body owns an inner body");
         assert!(self.regions(op).is_empty(), "the op already has regions");
         inner.header = Some(op);
-        self.extra_mut(op).inner = Some(inner);
+        let extra = self.extra_mut(op);
+        (extra.inner, extra.settled) = (Some(inner), false);
+    }
+
+    /// Marks the function's body as unchanged, until it is next given out for changing.
+    pub(crate) fn settle(&mut self, function: Op) {
+        self.extra_mut(function).settled = true;
+    }
+
+    #[inline]
+    pub(crate) fn is_settled(&self, function: Op) -> bool {
+        self.extra(function).is_some_and(|extra| extra.settled)
+    }
+
+    fn unsettled_inner(&mut self, op: Op) -> Option<&mut Option<Box<Body>>> {
+        let index = self.op(op).extra as usize;
+        let extra = self.extras.get_mut(index)?;
+        extra.settled = false;
+        Some(&mut extra.inner)
     }
 
     /// Takes a function's body away, until [`Body::set_inner`] gives it back.
     pub fn take_inner(&mut self, op: Op) -> Option<Box<Body>> {
-        let extra = self.op(op).extra as usize;
-        self.extras.get_mut(extra)?.inner.take()
+        self.unsettled_inner(op)?.take()
     }
 
     /// The body that holds the regions of a function header.
     pub fn inner_mut(&mut self, op: Op) -> Option<&mut Body> {
-        let extra = self.op(op).extra as usize;
-        self.extras.get_mut(extra)?.inner.as_deref_mut()
+        self.unsettled_inner(op)?.as_deref_mut()
     }
 
     fn extra_mut(&mut self, op: Op) -> &mut Extra {
@@ -216,7 +245,9 @@ impl Body {
         self.detach_block(block);
         self.block_mut(block).region = Some(region);
         self.region_mut(region).blocks.insert(index, block);
-        for op in self.ops(block).collect::<Vec<_>>() {
+        let mut next = self.first_op(block);
+        while let Some(op) = next {
+            next = self.next_op(op);
             self.restore_depths(op);
         }
     }
@@ -379,6 +410,7 @@ impl Body {
     }
 
     /// Takes `op` out of its block without erasing it.
+    #[inline]
     pub fn detach(&mut self, op: Op) {
         let data = self.op_mut(op);
         let (Some(block), prev, next) = (data.block.take(), data.prev.take(), data.next.take()) else { return };
@@ -387,7 +419,7 @@ impl Body {
 
     /// Makes `left` and `right` neighbours; `None` is the block's edge.
     #[inline(always)]
-    fn join(&mut self, block: Block, left: Option<Op>, right: Option<Op>) {
+    pub(super) fn join(&mut self, block: Block, left: Option<Op>, right: Option<Op>) {
         match left {
             Some(left) => self.op_mut(left).next = right,
             None => self.block_mut(block).first = right,
@@ -456,8 +488,10 @@ impl Body {
     #[track_caller]
     pub fn erase(&mut self, op: Op) {
         self.detach(op);
-        let doomed: SmallVec<[Op; 4]> = self.walk(op, WalkOrder::Post).collect();
-        self.erase_all(&doomed);
+        match self.regions(op) {
+            [] => self.erase_all(&[op]),
+            _ => self.erase_all(&self.walk(op, WalkOrder::Post).collect::<Vec<_>>()),
+        }
     }
 
     /// Erases `block` and all within it. Panics if one of its values is still used outside it.
@@ -498,6 +532,7 @@ impl Body {
         self.erase(op);
     }
 
+    #[inline(always)]
     #[track_caller]
     fn erase_all(&mut self, doomed: &[Op]) {
         for &op in doomed {
@@ -508,7 +543,8 @@ impl Body {
                 self.mark_value_erased(self.definitions[slot]);
             }
             let extra = std::mem::replace(&mut self.op_mut(op).extra, ERASED);
-            for region in self.extras.get_mut(extra as usize).map(std::mem::take).unwrap_or_default().regions {
+            let Some(extra) = self.extras.get_mut(extra as usize) else { continue };
+            for region in std::mem::take(extra).regions {
                 for block in std::mem::take(&mut self.region_mut(region).blocks) {
                     self.mark_block_erased(block);
                 }
@@ -525,6 +561,7 @@ impl Body {
         self.block_mut(block).erased = true;
     }
 
+    #[inline]
     #[track_caller]
     fn mark_value_erased(&mut self, value: Value) {
         if let Some(user) = self.users(value).next() {

@@ -37,6 +37,12 @@ impl List {
         self.start as usize..self.start as usize + self.len()
     }
 
+    /// Follows its pool, which is put after `entries` others.
+    #[inline]
+    pub fn shift(&mut self, entries: usize) {
+        self.start += entries as u32;
+    }
+
     fn capacity(self) -> usize {
         if self.len_and_room & ROOMY == 0 { self.len() } else { self.len().next_power_of_two() }
     }

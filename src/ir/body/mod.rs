@@ -8,6 +8,7 @@
 //! - Order numbers rise strictly along a block.
 //! - A region's depth is one more than that of the region around its op.
 
+mod bulk;
 mod clone;
 mod edit;
 mod equality;
@@ -23,6 +24,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub(crate) use self::bulk::Shift;
 pub use self::clone::Mapping;
 pub(crate) use self::edit::Draft;
 pub use self::edit::{InsertPoint, NewOp};
@@ -31,7 +33,7 @@ use self::list::List;
 pub use self::navigate::{OpRef, Walk, WalkOrder};
 pub use self::uses::Use;
 use self::uses::{Link, NO_USE};
-use crate::{Attribute, Context, Location, OpDef, Traits, Type, TypedOp, parallel};
+use crate::{Attribute, Context, Location, OpDef, Traits, Type, TypeOrAttr, TypedOp};
 
 /// The deepest nesting of regions that the reader and the verifier accept.
 pub const MAX_REGION_DEPTH: usize = 2000;
@@ -68,6 +70,8 @@ struct Extra {
     regions: SmallVec<[Region; 4]>,
     successors: SmallVec<[Block; 4]>,
     inner: Option<Box<Body>>,
+    /// Whether `inner` is unchanged since [`Body::settle`].
+    settled: bool,
 }
 
 #[derive(Clone)]
@@ -228,9 +232,6 @@ impl Body {
         self.extras.reserve_exact(ops / 16);
         self.blocks.reserve_exact(1 + ops / 16);
         self.regions.reserve_exact(1 + ops / 16);
-        parallel::touch_spare(&mut self.ops);
-        parallel::touch_spare(&mut self.values);
-        parallel::touch_spare(&mut self.links);
     }
 
     /// The context of this body's types and attributes.
@@ -247,8 +248,13 @@ impl Body {
 
     #[inline]
     fn id<I: Id>(&self, index: usize) -> I {
-        assert!(index < MAX_SLOTS, "one function holds at most {MAX_SLOTS} ops or values");
+        Self::check_size(index);
         I::from_raw(self.offset + index as u32)
+    }
+
+    #[inline]
+    fn check_size(slots: usize) {
+        assert!(slots < MAX_SLOTS, "one function holds at most {MAX_SLOTS} ops or values");
     }
 
     /// How many ops were ever created here, erased ones included.
@@ -263,6 +269,22 @@ impl Body {
     /// The live ops created since [`Body::ops_created`] was `mark`, oldest first.
     pub fn ops_since(&self, mark: usize) -> impl DoubleEndedIterator<Item = Op> + '_ {
         (mark..self.ops.len()).filter(|&index| self.ops[index].extra != ERASED).map(|index| self.id(index))
+    }
+
+    /// The oldest live op whose [index](Body::index) is in `indices`.
+    pub(crate) fn live_op_among(&self, mut indices: std::ops::Range<usize>) -> Option<Op> {
+        indices.find(|&index| self.ops.get(index).is_some_and(|op| op.extra != ERASED)).map(|index| self.id(index))
+    }
+
+    /// How many entry blocks' arguments there are, and how many other arguments and ops with results. It reads no op, so
+    /// it counts detached ones too.
+    pub(crate) fn count_definitions(&self) -> (usize, usize) {
+        let entries = self.regions.iter().filter_map(|region| region.blocks.first());
+        let of_entries: usize = entries.map(|&entry| self.arguments(entry).len()).sum();
+        let counts = |value: &&ValueData| {
+            value.index != ERASED && value.owner != 0 && (value.index == 0 || value.index >= ARGUMENT)
+        };
+        (of_entries, self.values.iter().filter(counts).count() - of_entries)
     }
 
     /// Whether `op` is of this body and not erased.
@@ -338,6 +360,12 @@ impl Body {
             order: data.order,
             is_leaf: data.extra == NO_EXTRA,
         }
+    }
+
+    /// Whether the op has no regions, successors or inner body.
+    #[inline]
+    pub(crate) fn is_leaf(&self, op: Op) -> bool {
+        self.op(op).extra == NO_EXTRA
     }
 
     /// The block that defines `value`, and the order number of its op: zero, before every op, for an argument.
@@ -428,6 +456,12 @@ impl Body {
     /// The name that the source or the builder gave the block, without `^`.
     pub fn block_name(&self, block: Block) -> Option<&str> {
         self.names.as_ref()?.blocks.get(&block).map(|name| &**name)
+    }
+
+    /// Whether `test` holds for the type of a value, or for a property or the attributes of an op. Erased ones may count.
+    pub(crate) fn holds_any(&self, test: impl Fn(TypeOrAttr) -> bool) -> bool {
+        let attributes = self.ops.iter().map(|op| &op.attributes).chain(&self.properties);
+        self.values.iter().any(|value| test(value.ty.into())) || attributes.flatten().any(|&attr| test(attr.into()))
     }
 
     /// Every name that a value of this body was given.

@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use smallvec::SmallVec;
 
-use super::{Block, Body, Op, Region, Value};
+use super::{Block, Body, NO_EXTRA, Op, Region, Value};
 use crate::{Attribute, Context, Diagnostic, OpDef, Traits, TypedOp};
 
 /// An op together with its body, so that reads chain and step into and out of functions.
@@ -178,7 +178,7 @@ struct Level<'a> {
 }
 
 impl<'a> Level<'a> {
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self) -> Option<OpRef<'a>> {
         loop {
             if let Some(id) = self.next {
@@ -196,8 +196,21 @@ impl<'a> Level<'a> {
 impl<'a> Iterator for Walk<'a> {
     type Item = OpRef<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<OpRef<'a>> {
+        if let Some(level) = self.stack.last_mut()
+            && let Some(id) = level.next
+            && level.body.op(id).extra == NO_EXTRA
+        {
+            return level.advance();
+        }
+        self.cross_edge()
+    }
+}
+
+impl<'a> Walk<'a> {
+    /// Finds the next op where a block or a region may begin or end.
+    fn cross_edge(&mut self) -> Option<OpRef<'a>> {
         loop {
             let next = match self.root.take() {
                 Some(root) => Some(root),

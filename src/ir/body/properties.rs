@@ -43,6 +43,7 @@ impl Body {
     }
 
     /// The property or discardable attribute called `name`.
+    #[inline]
     pub fn attribute(&self, op: Op, name: &str) -> Option<Attribute> {
         let (def, cx) = (self.def(op), self.cx());
         if let Some(slot) = def.property_slot(name) {

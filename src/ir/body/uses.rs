@@ -9,9 +9,9 @@ pub(super) const NO_USE: u32 = u32::MAX;
 /// One operand slot's place in the use list of its value.
 #[derive(Clone, Copy)]
 pub(super) struct Link {
-    user: Op,
-    prev: u32,
-    next: u32,
+    pub user: Op,
+    pub prev: u32,
+    pub next: u32,
 }
 
 /// One operand of one op.
@@ -122,6 +122,7 @@ impl Body {
     }
 
     /// Takes the op's operands off their use lists.
+    #[inline]
     pub(super) fn drop_operands(&mut self, op: Op) {
         for slot in self.op(op).operands.range() {
             self.unlink_use(slot);
@@ -138,6 +139,7 @@ impl Body {
         }
     }
 
+    #[inline]
     fn unlink_use(&mut self, slot: usize) {
         let Link { prev, next, .. } = self.links[slot];
         match self.links.get_mut(prev as usize) {

@@ -91,6 +91,19 @@ impl PropDef {
     pub fn is_notable(&self, cx: &Context, value: Option<Attribute>) -> bool {
         value.is_some_and(|value| !self.default.is_some_and(|default| (default.matches)(cx, value)))
     }
+
+    /// The attribute that stands for the default.
+    #[inline]
+    pub(crate) fn default_value(&'static self, cx: &Context) -> Option<Attribute> {
+        let make = self.default?.make;
+        Some(cx.defaults().get_or(self, || make(cx)))
+    }
+
+    /// As [`PropDef::is_notable`], which it asks only about what is not the default's own attribute.
+    #[inline]
+    pub(crate) fn must_be_written(&'static self, cx: &Context, value: Option<Attribute>) -> bool {
+        value.is_some() && value != self.default_value(cx) && self.is_notable(cx, value)
+    }
 }
 
 /// How many blocks a region may have.
@@ -242,11 +255,6 @@ impl OpDef {
     #[inline]
     pub fn property_slot(&self, name: &str) -> Option<usize> {
         self.properties.iter().position(|property| property.name == name && !name.is_empty())
-    }
-
-    /// The property slots of a new op.
-    pub(crate) fn initial_properties(&self, cx: &Context) -> impl Iterator<Item = Option<Attribute>> {
-        self.properties.iter().map(|slot| slot.default.filter(|_| !slot.optional).map(|default| (default.make)(cx)))
     }
 
     /// The contents of the `mlir` code blocks in the op's documentation.

@@ -2,7 +2,7 @@
 
 use super::run::{Place, Recording, Runner};
 use super::{Instrumentation, Pipeline, Remark, Report};
-use crate::{Diagnostic, Module, Result};
+use crate::{Attribute, Block, Diagnostic, Module, Op, Result, WalkOrder, verify};
 
 /// When a [`PassManager`] verifies what its passes changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,6 +14,35 @@ pub enum Verification {
     AtEnd,
     /// After each pass, so that an error names the pass. Nested pipelines then run on one thread.
     EachPass,
+}
+
+/// What the rules for the inside of a function may look at outside it: the ops around functions, and the symbols. While
+/// that stays the same, a function that no pass changed is still valid.
+#[derive(Default, PartialEq)]
+struct Surroundings {
+    functions: Vec<Op>,
+    places: Vec<(Op, Option<Block>, Option<Op>)>,
+    attributes: Vec<Option<Attribute>>,
+}
+
+impl Surroundings {
+    fn of(module: &Module) -> Self {
+        let (top, mut found) = (module.top(), Self::default());
+        // The ops around the current one that hold something with an entry, and so get one too.
+        let mut holders = Vec::new();
+        for op in top.walk(module.root().id, WalkOrder::Post) {
+            let (is_function, is_holder) = (top.inner(op).is_some(), holders.pop_if(|holder| *holder == op).is_some());
+            if is_function || is_holder || top.at(op).symbol_name().is_some() {
+                let (parts, parent) = (top.parts(op), top.parent_op(op));
+                holders.extend(parent.filter(|parent| holders.last() != Some(parent)));
+                found.functions.extend(is_function.then_some(op));
+                found.places.push((op, top.parent_block(op), parent));
+                found.attributes.extend_from_slice(parts.properties);
+                found.attributes.push(parts.attributes);
+            }
+        }
+        found
+    }
 }
 
 /// Runs a [`Pipeline`] on modules. Large modules use the current `rayon` pool.
@@ -77,12 +106,18 @@ impl<'a> PassManager<'a> {
         }
         let (root, verify_each) =
             (root.id, self.verification == Verification::EachPass || !self.instruments.is_empty());
+        let before = (self.verification != Verification::Never).then(|| Surroundings::of(module));
+        before.iter().flat_map(|before| &before.functions).for_each(|&function| module.top_mut().settle(function));
         let mut runner = Runner::new(&self.pipeline, &mut self.instruments, verify_each, self.recording);
         let result = runner.steps(&mut Place::Top(module), Some(root), self.pipeline.steps(), 0);
-        let must_verify = runner.report.changed && self.verification != Verification::Never;
+        let before = before.filter(|_| runner.report.changed);
         self.report.absorb(runner.report);
         result?;
-        if must_verify { module.verify() } else { Ok(()) }
+        match before {
+            Some(before) if before == Surroundings::of(module) => verify::verify_changes(module.root()),
+            Some(_) => module.verify(),
+            None => Ok(()),
+        }
     }
 
     /// The pipeline.

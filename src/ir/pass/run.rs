@@ -51,20 +51,28 @@ impl Place<'_> {
 /// Bodies taken from their headers, which get them back however the passes end.
 struct Loan<'a> {
     top: &'a mut Body,
-    bodies: Vec<(Op, Box<Body>)>,
+    /// Each with whether it is [settled](Body::settle).
+    bodies: Vec<(Op, Box<Body>, bool)>,
 }
 
 impl<'a> Loan<'a> {
     fn new(top: &'a mut Body, functions: &[Op]) -> Self {
-        let bodies = functions.iter().filter_map(|&op| Some((op, top.take_inner(op)?))).collect();
+        let take = |&op: &Op| {
+            let settled = top.is_settled(op);
+            Some((op, top.take_inner(op)?, settled))
+        };
+        let bodies = functions.iter().filter_map(take).collect();
         Self { top, bodies }
     }
 }
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        for (op, body) in self.bodies.drain(..) {
+        for (op, body, settled) in self.bodies.drain(..) {
             self.top.set_inner(op, body);
+            if settled {
+                self.top.settle(op);
+            }
         }
     }
 }
@@ -181,12 +189,18 @@ impl<'a, 'i> Runner<'a, 'i> {
     fn functions(&mut self, module: &mut Module, functions: &[Op], steps: &[Step], index: usize) -> Result<()> {
         let mut loan = Loan::new(module.top_mut(), functions);
         let (top, pipeline, recording) = (&*loan.top, self.pipeline, self.recording);
-        let work = |job: &mut [(Op, Box<Body>)]| {
+        let work = |job: &mut [(Op, Box<Body>, bool)]| {
             let mut runner = Runner::new(pipeline, &mut [], false, recording);
-            let results = job.iter_mut().map(|(_, body)| runner.steps(&mut Place::Away(body, top), None, steps, index));
+            let results = job.iter_mut().map(|(_, body, settled)| {
+                let changed_earlier = std::mem::take(&mut runner.report.changed);
+                let result = runner.steps(&mut Place::Away(body, top), None, steps, index);
+                *settled &= !runner.report.changed;
+                runner.report.changed |= changed_earlier;
+                result
+            });
             (results.reduce(Result::and).unwrap_or(Ok(())), runner.report)
         };
-        let jobs = parallel::split(&mut loan.bodies, |(_, body)| body.ops_created() + 4);
+        let jobs = parallel::split(&mut loan.bodies, |(_, body, _)| body.ops_created() + 4);
         let outcomes: Vec<_> = if parallel::pays(jobs.len()) {
             jobs.into_par_iter().map(work).collect()
         } else {
@@ -237,6 +251,7 @@ impl<'a, 'i> Runner<'a, 'i> {
         let (target, top) = match place {
             Place::Watched(module, function) => {
                 let mut loan = Loan::new(module.top_mut(), &[*function]);
+                loan.bodies[0].2 = false;
                 return self.pass(pass, &mut Place::Away(&mut loan.bodies[0].1, loan.top), anchor, index, analyses);
             }
             Place::Top(module) if !pass.is_module_pass() => (Target::Body(module.top_mut()), None),

@@ -65,6 +65,11 @@ pub fn verify(op: OpRef<'_>) -> Result<()> {
     Reverifier::default().verify(op)
 }
 
+/// Like [`verify`], but it passes over the functions that are [settled](Body::settle).
+pub(crate) fn verify_changes(op: OpRef<'_>) -> Result<()> {
+    Reverifier { cached: None, trusts_settled: true }.verify(op)
+}
+
 /// A symbol table that is indexed on the first look-up. Checking a nested module seldom needs the one around it.
 type LazyTable = Arc<OnceLock<SymbolTable>>;
 
@@ -73,6 +78,7 @@ type LazyTable = Arc<OnceLock<SymbolTable>>;
 pub(crate) struct Reverifier {
     /// The last symbol table of the top level that was needed.
     cached: Option<(Op, LazyTable)>,
+    trusts_settled: bool,
 }
 
 impl Reverifier {
@@ -95,6 +101,7 @@ impl Reverifier {
             postponed: None,
             memos: Memos::default(),
             passed: Passed::default(),
+            trusts_settled: self.trusts_settled,
         };
         verifier.op(op.id)?;
         verifier.postponed.map_or(Ok(()), Err)
@@ -127,6 +134,7 @@ pub struct Verifier<'a> {
     postponed: Option<Diagnostic>,
     memos: Memos,
     passed: Passed,
+    trusts_settled: bool,
 }
 
 /// Where the walk stands in one region.
@@ -175,6 +183,14 @@ impl<'a> Verifier<'a> {
     #[inline(always)]
     fn op(&mut self, op: Op) -> Result<()> {
         let (at, parts) = (self.op_ref(op), self.at.body.parts(op));
+        if !parts.is_leaf
+            && self.trusts_settled
+            && at.body.is_settled(op)
+            && parts.operands.is_empty()
+            && parts.results.is_empty()
+        {
+            return Ok(());
+        }
         let signature = Signature::of(at.body, &parts);
         if !signature.is_some_and(|signature| self.passed.contains(&signature))
             && !parts.def.traits.contains(Traits::UNCONSTRAINED)
@@ -270,9 +286,12 @@ impl<'a> Verifier<'a> {
     fn block(&mut self, block: Block) -> Result<()> {
         let body = self.at.body;
         let Some(runs) = parallel::cut(body, block) else { return self.ops(body.ops(block)) };
+        let caches = parallel::Pool::default();
         let check = |run: &parallel::Run| {
-            let mut verifier = self.clone();
-            verifier.ops(run.ops(body)).map(|()| verifier.postponed)
+            let mut verifier = Self { passed: caches.take().unwrap_or_default(), ..self.clone() };
+            let outcome = verifier.ops(run.ops(body));
+            caches.give(verifier.passed);
+            outcome.map(|()| verifier.postponed)
         };
         for outcome in runs.par_iter().map(check).collect::<Vec<_>>() {
             self.postponed = self.postponed.take().or(outcome?);

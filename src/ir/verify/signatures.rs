@@ -5,7 +5,8 @@ use crate::{Attribute, Body, OpDef};
 
 /// The most types and properties of an op that is remembered.
 const MOST_IDS: usize = 7;
-const SLOTS: usize = 128;
+const FEWEST_SLOTS: usize = 32;
+const MOST_SLOTS: usize = 8192;
 
 /// All that the declared checks of types and properties look at.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -33,30 +34,39 @@ impl Signature {
         Some(Self { def: std::ptr::from_ref::<OpDef>(parts.def).addr(), operands: parts.operands.len() as u32, ids })
     }
 
-    #[inline]
-    fn slot(&self) -> usize {
-        let mixed = self.def as u32 ^ self.ids[0] ^ self.ids[1].rotate_left(11) ^ self.ids[2].rotate_left(22);
-        (mixed.wrapping_mul(0x9E37_79B9) >> (u32::BITS - SLOTS.ilog2())) as usize
+    #[inline(always)]
+    fn hash(&self) -> usize {
+        let [a, b, c, d, ..] = self.ids.map(u64::from);
+        let mixed = self.def as u64 ^ (a << 32 | b) ^ (c << 44 | d << 16);
+        (mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - MOST_SLOTS.ilog2())) as usize
     }
 }
 
-/// A direct-mapped cache.
-#[derive(Clone)]
-pub(super) struct Passed(Box<[Signature; SLOTS]>);
+/// A direct-mapped cache, which grows while it keeps missing. A clone is empty.
+#[derive(Default)]
+pub(super) struct Passed {
+    slots: Vec<Signature>,
+    misses: usize,
+}
 
-impl Default for Passed {
-    fn default() -> Self {
-        Self(Box::new([Signature::default(); SLOTS]))
+impl Clone for Passed {
+    fn clone(&self) -> Self {
+        Self::default()
     }
 }
 
 impl Passed {
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, signature: &Signature) -> bool {
-        self.0[signature.slot()] == *signature
+        self.slots.get(signature.hash() & self.slots.len().wrapping_sub(1)) == Some(signature)
     }
 
     pub fn insert(&mut self, signature: Signature) {
-        self.0[signature.slot()] = signature;
+        self.misses += 1;
+        if self.misses > self.slots.len() && self.slots.len() < MOST_SLOTS {
+            self.slots = vec![Signature::default(); (self.slots.len() * 4).max(FEWEST_SLOTS)];
+        }
+        let slot = signature.hash() & (self.slots.len() - 1);
+        self.slots[slot] = signature;
     }
 }

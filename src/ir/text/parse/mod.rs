@@ -5,19 +5,23 @@ mod format;
 mod functions;
 mod generic;
 mod operation;
+mod outline;
 mod parsed_op;
 mod region;
+mod runs;
 mod scope;
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::file::parse;
-use self::functions::Deferred;
+
 use self::operation::OpKind;
 pub use self::parsed_op::ParsedOp;
+use self::runs::Plan;
 use self::scope::Scope;
 use crate::text::Reader;
 use crate::{Attribute, Block, Body, Location, NamedAttr, Region, Result, Type};
@@ -62,9 +66,10 @@ pub struct Parser<'a> {
     options: ParseOptions,
     /// The body that ops go into: the top, or a function's.
     body: Box<Body>,
-    scope: Scope<'a>,
-    /// The scope of the last function, kept for its memory.
-    spare_scope: Scope<'a>,
+    scope: Box<Scope<'a>>,
+    /// In a function, those of the top level. Otherwise those of the last function, kept for their memory.
+    spare_body: Box<Body>,
+    spare_scope: Box<Scope<'a>>,
     region: Option<Region>,
     depth: usize,
     default_dialect: &'static str,
@@ -74,8 +79,12 @@ pub struct Parser<'a> {
     /// Kept for their memory.
     #[expect(clippy::vec_box, reason = "they are taken and returned for every op, and are large")]
     spare_ops: Vec<Box<ParsedOp<'a>>>,
-    /// Function bodies that were skipped, to be read in parallel. `None` reads them in place.
-    deferred: Option<Deferred<'a>>,
+    /// How to read in parallel. `None` reads in order.
+    plan: Option<Arc<Plan>>,
+    /// Whether it reads runs of the plan for another parser.
+    is_job: bool,
+    /// How many of the plan's stretches of aliases it has met.
+    aliases_passed: usize,
     /// Each `loc(#alias)` whose alias is defined further down: its stand-in location and the alias.
     late_locations: Vec<(Location, usize, &'a [u8])>,
 }
@@ -98,16 +107,19 @@ impl DerefMut for Parser<'_> {
 
 impl<'a> Reader<'a> {
     /// `%name` or `%name#1`.
-    #[inline]
+    #[inline(always)]
     pub fn operand(&mut self) -> Result<OperandName<'a>> {
-        let mut operand = self.definition_name()?;
-        if self.peek() == b'#' && self.text().get(self.offset() + 1).is_some_and(u8::is_ascii_digit) {
-            let digits = self.sigil_name(b'#')?;
-            let number = str::from_utf8(digits).ok().and_then(|digits| digits.parse().ok());
-            operand.number =
-                number.ok_or_else(|| self.error_at(operand.offset as usize, "invalid SSA value result number"))?;
+        let name = self.definition_name()?;
+        let number = if self.peek() == b'#' { self.result_number(name.offset as usize)? } else { 0 };
+        Ok(OperandName { number, ..name })
+    }
+
+    fn result_number(&mut self, name_offset: usize) -> Result<u32> {
+        if !self.text().get(self.offset() + 1).is_some_and(u8::is_ascii_digit) {
+            return Ok(0);
         }
-        Ok(operand)
+        let number = str::from_utf8(self.sigil_name(b'#')?).ok().and_then(|digits| digits.parse().ok());
+        number.ok_or_else(|| self.error_at(name_offset, "invalid SSA value result number"))
     }
 
     /// `%name`, where a value is defined.
@@ -131,8 +143,9 @@ impl<'a> Reader<'a> {
 impl<'a> Parser<'a> {
     fn new(reader: Reader<'a>, options: ParseOptions, body: Body) -> Self {
         Self {
-            scope: Scope::default(),
-            spare_scope: Scope::default(),
+            scope: Box::default(),
+            spare_body: Box::new(Body::new(reader.cx())),
+            spare_scope: Box::default(),
             reader,
             options,
             body: Box::new(body),
@@ -142,7 +155,9 @@ impl<'a> Parser<'a> {
             kinds_by_name: FxHashMap::default(),
             kinds: Vec::new(),
             spare_ops: Vec::new(),
-            deferred: None,
+            plan: None,
+            is_job: false,
+            aliases_passed: 0,
             late_locations: Vec::new(),
         }
     }
@@ -271,6 +286,11 @@ impl<'a> Parser<'a> {
         let offset = self.offset();
         let alias = if self.peek() == b'#' { Some(self.sigil_name(b'#')?) } else { None };
         let location = match alias.filter(|name| !name.contains(&b'.') && self.peek() == b')') {
+            Some(name)
+                if let Some(attr) = self.attr_alias(name).filter(|attr| attr.as_location(self.cx()).is_some()) =>
+            {
+                Location::from_attr(attr)
+            }
             Some(name) => {
                 let stand_in = self.location_at(offset);
                 self.late_locations.push((stand_in, offset, name));

@@ -1,6 +1,5 @@
 //! One op: its result names, its name, and the choice between its syntaxes.
 
-use super::functions::FunctionBody;
 use super::generic::LastRead;
 use super::{OperandName, ParsedOp, Parser};
 use crate::text::chars;
@@ -29,10 +28,8 @@ impl<'a> Parser<'a> {
         if custom { self.custom_op(&mut op) } else { self.generic_op(&mut op, kind) }?;
         let id = self.complete(&mut op)?;
         self.body.link_op(id, InsertPoint::End(block));
-        match op.function.take() {
-            Some(FunctionBody::Read(inner)) => self.body.set_inner(id, inner),
-            Some(FunctionBody::Skipped(text)) => self.defer(id, text),
-            None => {}
+        if let Some(inner) = op.function.take() {
+            self.body.set_inner(id, inner);
         }
         if let Some(first) = op.result_names.first().filter(|_| op.named_results() != self.body.results(id).len()) {
             let (defined, named) = (self.body.results(id).len(), op.named_results());

@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::functions::FunctionBody;
 use super::{OperandName, Parser};
 use crate::body::Draft;
-use crate::{Arity, Attribute, Block, Field, Location, NamedAttr, Op, OpDef, Region, Result, Type, TypeRule, Value};
+use crate::{
+    Arity, Attribute, Block, Body, Field, Location, NamedAttr, Op, OpDef, Region, Result, Type, TypeRule, Value,
+};
 
 /// What the text has said about an op so far, field by field and in any order.
 ///
@@ -27,7 +28,7 @@ pub struct ParsedOp<'a> {
     values: Vec<Value>,
     /// The names before `=`, with `number` holding how many results each stands for.
     pub(super) result_names: Vec<OperandName<'a>>,
-    pub(super) function: Option<FunctionBody<'a>>,
+    pub(super) function: Option<Box<Body>>,
 }
 
 #[derive(Default)]

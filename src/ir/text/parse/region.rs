@@ -48,13 +48,14 @@ impl<'a> Parser<'a> {
         if self.depth > MAX_REGION_DEPTH {
             return Err(self.error(format_args!("regions are nested more than {MAX_REGION_DEPTH} deep")));
         }
+        let brace = self.offset();
         self.expect(b'{')?;
         let region = self.body.create_region(self.region);
         if !arguments.is_empty() || self.peek() != b'}' {
             let outer = self.region.replace(region);
             self.depth += 1;
             self.scope.open_region();
-            with_stack(|| self.blocks(region, arguments))?;
+            with_stack(|| self.blocks(brace, region, arguments))?;
             self.close_region()?;
             (self.region, self.depth) = (outer, self.depth - 1);
         }
@@ -69,8 +70,8 @@ impl<'a> Parser<'a> {
         self.scope.close_region().map_or(Ok(()), |offset| Err(self.error_at(offset, "reference to an undefined block")))
     }
 
-    fn blocks(&mut self, region: Region, arguments: &[Argument<'a>]) -> Result<()> {
-        let mut block = match self.peek() {
+    fn blocks(&mut self, brace: usize, region: Region, arguments: &[Argument<'a>]) -> Result<()> {
+        let block = match self.peek() {
             b'^' if !arguments.is_empty() => {
                 return Err(self.error("invalid block name in region with named arguments"));
             }
@@ -84,13 +85,28 @@ impl<'a> Parser<'a> {
             }
             self.define_argument(block, argument)?;
         }
-        loop {
-            match self.peek() {
-                b'}' => return Ok(()),
-                b'^' => block = self.block_header(region)?,
-                _ => self.operation(block)?,
-            }
+        self.contents(Some(brace), block)
+    }
+
+    /// Reads the rest of the region that opens at `brace`, or of the file, starting in `block`.
+    pub(super) fn contents(&mut self, brace: Option<usize>, mut block: Block) -> Result<()> {
+        self.planned_runs(brace, &mut block)?;
+        while self.item(&mut block)? {}
+        Ok(())
+    }
+
+    /// Reads an op into `block`, or whatever else stands between ops. Returns false at the end of the region or the file.
+    #[inline]
+    pub(super) fn item(&mut self, block: &mut Block) -> Result<bool> {
+        match (self.peek(), self.region.filter(|_| self.depth > 0)) {
+            (b'}', Some(_)) => return Ok(false),
+            (b'^', Some(region)) => *block = self.block_header(region)?,
+            (_, None) if self.at_end() => return Ok(false),
+            (b'#' | b'!', None) => self.aliases()?,
+            (b'{', None) if self.at("{-#") => self.file_metadata()?,
+            _ => self.operation(*block)?,
         }
+        Ok(true)
     }
 
     /// `^name(arguments):`

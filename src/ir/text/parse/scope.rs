@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{OperandName, Parser};
-use crate::body::Id;
+use crate::body::{Id, Shift};
 use crate::text::chars::{self, SUFFIX};
 use crate::{Block, Body, Result, Type, Value};
 
@@ -11,8 +11,21 @@ use crate::{Block, Body, Result, Type, Value};
 #[derive(Clone, Copy)]
 struct Definition {
     first: Value,
+    /// Zero if the name is used and not yet defined. `first` is then a stand-in.
     count: u32,
 }
+
+/// What a run of ops, read on its own, has done with names.
+pub(super) struct RunNames<'a> {
+    /// Used and not defined.
+    awaited: Vec<(Value, OperandName<'a>)>,
+    defined: Vec<(OperandName<'a>, Definition)>,
+    /// Defined in the regions of its ops.
+    nested: Vec<OperandName<'a>>,
+}
+
+type Labels<'a> = FxHashMap<&'a [u8], Label>;
+type Page = Box<[Option<Definition>; PAGE]>;
 
 pub(super) struct Label {
     pub block: Block,
@@ -22,24 +35,27 @@ pub(super) struct Label {
 }
 
 const PAGE: usize = 256;
-
-#[cold]
-fn empty_page() -> Box<[Option<Definition>; PAGE]> {
-    Box::new([None; PAGE])
-}
+/// With more pages than this in use, a scope that has become empty takes them back.
+const MOST_IDLE_PAGES: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Scope<'a> {
     /// Most names in a printed file are `%N` or `%argN`, and their serial numbers index this. It has pages, since one
     /// function uses only a narrow range of a file's numbers.
-    numbered: Vec<Option<Box<[Option<Definition>; PAGE]>>>,
+    numbered: Vec<Option<Page>>,
+    used_pages: Vec<usize>,
+    spare_pages: Vec<Page>,
     named: FxHashMap<&'a [u8], Option<Definition>>,
     /// The names in scope, oldest first.
     defined: Vec<OperandName<'a>>,
     /// Stand-ins for values that are used and not yet defined, and where each is first used.
     forward: FxHashMap<(&'a [u8], u32), (Value, OperandName<'a>)>,
+
     /// For each open region, its labels and the length of `defined` when it began.
-    regions: Vec<(FxHashMap<&'a [u8], Label>, usize)>,
+    regions: Vec<(Labels<'a>, usize)>,
+    spare_labels: Vec<Labels<'a>>,
+    /// While a run is read, the names that have gone out of scope.
+    closed: Option<Vec<OperandName<'a>>>,
 }
 
 /// The serial number and the length of the name that `text` starts with, if it is `N` or `argN` for a modest `N`.
@@ -47,10 +63,18 @@ pub(super) struct Scope<'a> {
 pub(super) fn serial_name(text: &[u8]) -> Option<(u32, usize)> {
     let is_argument = text.starts_with(b"arg");
     let start = if is_argument { 3 } else { 0 };
-    let window: &[u8; 8] = text[start..].first_chunk()?;
-    let digits = window.iter().position(|byte| !byte.is_ascii_digit())?;
-    let canonical = digits == 1 || digits > 1 && window[0] != b'0';
-    let number = window[..digits].iter().fold(0, |number, digit| number * 10 + u32::from(digit & 15));
+    // Eight digits at a time: each byte of `values` is under ten just where the text has a digit.
+    let window: [u8; 8] = *text[start..].first_chunk()?;
+    let values = u64::from_le_bytes(window) ^ 0x3030_3030_3030_3030;
+    let others = (((values & 0x7f7f_7f7f_7f7f_7f7f) + 0x7676_7676_7676_7676) | values) & 0x8080_8080_8080_8080;
+    let digits = others.trailing_zeros() as usize / 8;
+    if digits == 0 || digits == 8 {
+        return None;
+    }
+    let canonical = digits == 1 || window[0] != b'0';
+    let pairs = (values << (64 - 8 * digits)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    let number = (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32;
     let whole = !is_argument || !chars::is(SUFFIX, window[digits]);
     (canonical && whole).then_some((number * 2 + u32::from(is_argument), start + digits))
 }
@@ -60,10 +84,17 @@ impl<'a> Scope<'a> {
     fn slot(&mut self, name: &OperandName<'a>) -> &mut Option<Definition> {
         let Some(serial) = name.serial else { return self.named_slot(name.name) };
         let page = serial as usize / PAGE;
-        if page >= self.numbered.len() {
-            self.numbered.resize(page + 1, None);
+        if !matches!(self.numbered.get(page), Some(Some(_))) {
+            self.add_page(page);
         }
-        &mut self.numbered[page].get_or_insert_with(empty_page)[serial as usize % PAGE]
+        &mut self.numbered[page].as_mut().expect("the page was just added")[serial as usize % PAGE]
+    }
+
+    #[cold]
+    fn add_page(&mut self, page: usize) {
+        self.numbered.resize(self.numbered.len().max(page + 1), None);
+        self.numbered[page] = Some(self.spare_pages.pop().unwrap_or_else(|| Box::new([None; PAGE])));
+        self.used_pages.push(page);
     }
 
     fn named_slot(&mut self, name: &'a [u8]) -> &mut Option<Definition> {
@@ -71,25 +102,54 @@ impl<'a> Scope<'a> {
     }
 
     pub fn is_defined(&mut self, name: &OperandName<'a>) -> bool {
-        self.slot(name).is_some()
+        self.slot(name).is_some_and(|definition| definition.count > 0)
     }
 
     /// Whether `name` has been used, and is not yet defined.
     pub fn is_awaited(&self, name: &'a [u8]) -> bool {
-        self.forward.contains_key(&(name, 0))
+        !self.forward.is_empty() && self.forward.contains_key(&(name, 0))
     }
 
     pub fn open_region(&mut self) {
-        self.regions.push((FxHashMap::default(), self.defined.len()));
+        self.regions.push((self.spare_labels.pop().unwrap_or_default(), self.defined.len()));
     }
 
     /// Forgets the region's names. Returns where the first label that it never defined is used.
     pub fn close_region(&mut self) -> Option<usize> {
-        let (labels, start) = self.regions.pop().expect("a region is open");
-        while let Some(name) = (self.defined.len() > start).then(|| self.defined.pop()).flatten() {
-            *self.slot(&name) = None;
+        let (mut labels, start) = self.regions.pop().expect("a region is open");
+        for index in start..self.defined.len() {
+            *self.slot(&{ self.defined[index] }) = None;
         }
-        labels.values().filter(|label| !label.defined).map(|label| label.offset).min()
+        if let Some(closed) = &mut self.closed {
+            closed.extend_from_slice(&self.defined[start..]);
+        }
+        self.defined.truncate(start);
+        if self.regions.is_empty() && self.forward.is_empty() && self.used_pages.len() > MOST_IDLE_PAGES {
+            self.spare_pages.extend(self.used_pages.drain(..).filter_map(|page| self.numbered[page].take()));
+        }
+        let is_small = labels.len() < 8;
+        let undefined = labels.drain().filter(|(_, label)| !label.defined).map(|(_, label)| label.offset).min();
+        self.spare_labels.extend(is_small.then_some(labels));
+        undefined
+    }
+
+    pub fn open_run(&mut self) {
+        self.open_region();
+        self.closed = Some(Vec::new());
+    }
+
+    /// Empties the scope. Fails if the run has named a block outside it.
+    pub fn close_run(&mut self) -> Option<RunNames<'a>> {
+        let awaited: Vec<_> = self.forward.drain().map(|(_, awaited)| awaited).collect();
+        let defined = (0..self.defined.len())
+            .filter_map(|index| {
+                let name = self.defined[index];
+                Some((name, (*self.slot(&name))?))
+            })
+            .collect();
+        awaited.iter().for_each(|(_, name)| *self.slot(name) = None);
+        let names = RunNames { awaited, defined, nested: self.closed.take()? };
+        self.close_region().is_none().then_some(names)
     }
 
     /// The block with this name in the innermost region, created on first mention.
@@ -112,8 +172,11 @@ impl<'a> Parser<'a> {
             Some(Definition { first, count }) if operand.number < count => {
                 Value::from_raw(first.raw() + operand.number)
             }
-            Some(_) => return Err(self.error_at(operand.offset as usize, "reference to invalid result number")),
-            None => self.stand_in(operand, ty),
+            Some(Definition { first, count: 0 }) if operand.number == 0 => first,
+            Some(Definition { count: 1.., .. }) => {
+                return Err(self.error_at(operand.offset as usize, "reference to invalid result number"));
+            }
+            _ => self.stand_in(operand, ty),
         };
         if self.body.ty(value) == ty { Ok(value) } else { Err(self.type_conflict(operand, ty, value)) }
     }
@@ -121,7 +184,11 @@ impl<'a> Parser<'a> {
     #[cold]
     fn stand_in(&mut self, operand: &OperandName<'a>, ty: Type) -> Value {
         let create = || (self.body.create_placeholder(ty), *operand);
-        self.scope.forward.entry((operand.name, operand.number)).or_insert_with(create).0
+        let first = self.scope.forward.entry((operand.name, operand.number)).or_insert_with(create).0;
+        if operand.number == 0 {
+            *self.scope.slot(operand) = Some(Definition { first, count: 0 });
+        }
+        first
     }
 
     #[cold]
@@ -140,7 +207,8 @@ impl<'a> Parser<'a> {
     /// Makes `name` stand for `count` values from `first` on.
     #[inline]
     pub(super) fn define(&mut self, name: &OperandName<'a>, first: Value, count: u32) -> Result<()> {
-        if let Some(previous) = self.scope.slot(name).replace(Definition { first, count }) {
+        let previous = self.scope.slot(name).replace(Definition { first, count });
+        if let Some(previous @ Definition { count: 1.., .. }) = previous {
             let error = self.error_at(
                 name.offset as usize,
                 format_args!("redefinition of SSA value '%{}'", name.name.escape_ascii()),
@@ -152,10 +220,27 @@ impl<'a> Parser<'a> {
             ));
         }
         self.scope.defined.push(*name);
-        if self.options.keep_names || !self.scope.forward.is_empty() {
+        if self.options.keep_names || previous.is_some() || count > 1 && !self.scope.forward.is_empty() {
             (0..count).try_for_each(|number| self.introduce(name, number, Value::from_raw(first.raw() + number)))?;
         }
         Ok(())
+    }
+
+    /// Does with the names of an absorbed run what reading it here would have done.
+    pub(super) fn adopt_names(&mut self, names: RunNames<'a>, values: Shift) -> Result<()> {
+        if let Some(name) = names.nested.iter().find(|name| self.scope.slot(name).is_some()) {
+            return Err(self.error_at(name.offset as usize, "this name is in use around its region"));
+        }
+
+        for (stand_in, name) in names.awaited {
+            let stand_in = values.of(stand_in);
+            let value = self.resolve(&name, self.body.ty(stand_in))?;
+            self.body.replace_uses(stand_in, value);
+        }
+        names
+            .defined
+            .iter()
+            .try_for_each(|(name, Definition { first, count })| self.define(name, values.of(*first), *count))
     }
 
     /// Records the name of a new value, and hands it the uses that came before it.

@@ -1,9 +1,8 @@
 //! A whole file: the dry run for aliases, streaming, and jobs for large blocks.
 
+use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
-
-use rayon::prelude::*;
 
 use super::{Names, PrintOptions, Printer};
 use crate::parallel::{self, Pool, Run};
@@ -12,8 +11,6 @@ use crate::{Block, Body, Op, OpRef};
 
 /// The buffer goes to the sink when it is this full.
 const FLUSH_BYTES: usize = 64 << 10;
-/// How many jobs each thread gets before their text is written out.
-const JOBS_PER_WAVE: usize = 8;
 
 pub(super) struct Sink<'a> {
     out: &'a mut dyn io::Write,
@@ -64,11 +61,8 @@ pub fn to_string(op: OpRef<'_>, metadata: Option<&FileMetadata>, options: PrintO
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// What a job leaves: text, or in the dry run what it mentioned.
-enum Output {
-    Text(Vec<u8>),
-    Mentions(Mentions),
-}
+/// What a job leaves: text, and in the dry run what it mentioned.
+type Output = (Vec<u8>, Option<Mentions>);
 
 impl<'a> Printer<'a> {
     fn new(body: &'a Body, aliases: &'a Aliases, options: PrintOptions, names: Arc<Names>, dry: bool) -> Self {
@@ -115,49 +109,35 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// Prints each wave of jobs while this thread writes out the one before.
+    /// Jobs print the runs while this thread writes out the finished ones.
     fn in_parallel(&mut self, runs: &[Run], elided: Option<Op>) {
         let Self { body, aliases, options, indent, default_dialect, .. } = *self;
         let (names, dry) = (self.names.clone(), self.is_collecting());
-        let idle = Pool::default();
+        let (idle, buffers) = (Pool::default(), Pool::default());
         let job = |run: &Run| {
             let mut p = Printer { indent, default_dialect, ..Printer::new(body, aliases, options, names.clone(), dry) };
             if let Some(scratch) = idle.take() {
                 (p.writer, p.spare_names) = scratch;
             }
-            p.out.reserve(FLUSH_BYTES);
+            p.out = buffers.take().unwrap_or_else(|| Vec::with_capacity(4 * FLUSH_BYTES));
             p.ops(run.ops(body), elided);
             let output = p.take_output();
             idle.give((p.writer, p.spare_names));
             output
         };
-        let mut ready = vec![self.take_output()];
-        for wave in runs.chunks(JOBS_PER_WAVE * rayon::current_num_threads()) {
-            let previous = std::mem::take(&mut ready);
-            rayon::in_place_scope(|scope| {
-                scope.spawn(|_| ready = wave.par_iter().map(job).collect());
-                self.accept(previous);
-            });
-        }
-        self.accept(ready);
+        let before = self.take_output();
+        let mut accept = |(mut text, mentions): Output| {
+            self.sink.as_mut().expect("only a printer with a sink starts jobs").take(&mut text);
+            self.mentions.extend(mentions);
+            buffers.give(text);
+            Ok::<_, Infallible>(())
+        };
+        let Ok(()) = accept(before).and_then(|()| parallel::in_order(runs, job, accept));
     }
 
     fn take_output(&mut self) -> Output {
-        if self.is_collecting() {
-            Output::Mentions(std::mem::replace(&mut self.writer, Writer::collecting(self.body.cx())).into_mentions())
-        } else {
-            Output::Text(std::mem::take(&mut self.out))
-        }
-    }
-
-    fn accept(&mut self, outputs: Vec<Output>) {
-        for output in outputs {
-            match output {
-                Output::Text(mut text) => {
-                    self.sink.as_mut().expect("only a printer with a sink starts jobs").take(&mut text)
-                }
-                Output::Mentions(mentions) => self.mentions.push(mentions),
-            }
-        }
+        let text = std::mem::take(&mut self.out);
+        let fresh = self.is_collecting().then(|| Writer::collecting(self.body.cx()));
+        (text, fresh.map(|fresh| std::mem::replace(&mut self.writer, fresh).into_mentions()))
     }
 }

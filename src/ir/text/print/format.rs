@@ -55,7 +55,7 @@ fn field_entries<T>(all: &[T], index: usize, arity: Arity) -> &[T] {
 fn is_present(body: &Body, op: Op, anchor: Anchor) -> bool {
     match anchor {
         Anchor::Field(Field::Property(slot)) => {
-            body.def(op).properties[slot].is_notable(body.cx(), body.properties(op)[slot])
+            body.def(op).properties[slot].must_be_written(body.cx(), body.properties(op)[slot])
         }
         Anchor::Field(field) => !body.field(op, field).is_empty(),
         Anchor::Region(index) => {

@@ -187,7 +187,8 @@ impl<'a> Printer<'a> {
     fn remaining_attributes(&mut self, body: &Body, op: Op, shown: u64, opening: &str) {
         let Parts { def, properties, attributes, .. } = body.parts(op);
         let hidden = shown | def.segment_slot.map_or(0, |slot| 1 << slot);
-        let notable = |slot: usize, value| hidden >> slot & 1 == 0 && def.properties[slot].is_notable(body.cx(), value);
+        let notable =
+            |slot: usize, value| hidden >> slot & 1 == 0 && def.properties[slot].must_be_written(body.cx(), value);
         if properties.iter().enumerate().any(|(slot, &value)| notable(slot, value)) {
             self.entries(opening, &merged_attributes(body, op, notable));
         } else if attributes.is_some() {
@@ -209,6 +210,8 @@ impl<'a> Printer<'a> {
     #[inline]
     fn indentation(&mut self) {
         let end = self.out.len() + self.indent;
+        // A copy of fixed size needs no call, and covers most depths.
+        self.out.extend_from_slice(&[b' '; 32]);
         self.out.resize(end, b' ');
     }
 

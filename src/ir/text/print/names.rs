@@ -9,7 +9,7 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::PrintOptions;
 use crate::{Block, Body, Op, OpRef, Region, Table, Value, WalkOrder};
@@ -121,10 +121,10 @@ impl Names {
             namer.sizes = function_sizes(body, outermost);
         }
         match body.parent_region(outermost).filter(|_| !self_contained) {
-            Some(region) => namer.run(vec![(Pending::Region(region), Start::default())]),
+            Some(region) => namer.run(smallvec![(Pending::Region(region), Start::default())]),
             None => {
                 namer.results(outermost);
-                let mut pending = Vec::new();
+                let mut pending = Queue::new();
                 namer.nested(&[outermost], None, &mut pending);
                 namer.run(pending);
             }
@@ -220,30 +220,11 @@ fn push_sanitized(text: &mut Vec<u8>, name: &[u8]) {
 fn function_sizes(top: &Body, root: Op) -> FxHashMap<Op, Counters> {
     let functions: Vec<_> = top.walk(root, WalkOrder::Pre).filter_map(|op| Some((op, top.inner(op)?))).collect();
     let size = |&(header, body): &(Op, &Body)| {
-        let (mut size, mut pending) = (Counters::default(), SmallVec::<[Region; 16]>::from_slice(body.roots()));
-        while let Some(region) = pending.pop() {
-            for (index, &block) in body.blocks(region).iter().enumerate() {
-                *if index == 0 { &mut size.argument } else { &mut size.value } += body.arguments(block).len();
-                for op in body.ops(block) {
-                    let parts = body.parts(op);
-                    size.value += usize::from(!parts.results.is_empty());
-                    if !parts.is_leaf {
-                        pending.extend_from_slice(body.regions(op));
-                    }
-                }
-            }
-        }
-        (header, size)
+        let (argument, value) = body.count_definitions();
+        (header, Counters { value, argument, conflict: 0 })
     };
     match functions.as_slice() {
-        // No other function counts on from a single one.
-        [_] if top
-            .walk(root, WalkOrder::Pre)
-            .all(|op| top.results(op).is_empty() && (op == root || top.regions(op).is_empty())) =>
-        {
-            FxHashMap::default()
-        }
-        few if few.len() < 16 => few.iter().map(size).collect(),
+        few if few.len() < 256 => few.iter().map(size).collect(),
         many => many.par_iter().map(size).collect::<Vec<_>>().into_iter().collect(),
     }
 }
@@ -252,6 +233,8 @@ enum Pending {
     Region(Region),
     Function(Op),
 }
+
+type Queue = SmallVec<[(Pending, Start); 8]>;
 
 struct Namer<'a> {
     names: &'a mut Names,
@@ -281,8 +264,8 @@ impl<'a> Namer<'a> {
         }
     }
 
-    fn run(mut self, mut pending: Vec<(Pending, Start)>) {
-        let (body, mut holders) = (self.body, Vec::new());
+    fn run(mut self, mut pending: Queue) {
+        let (body, mut holders) = (self.body, SmallVec::<[Op; 16]>::new());
         while let Some((item, Start { counters: inherited, taken })) = pending.pop() {
             if !self.options.generic {
                 self.next = inherited;
@@ -304,7 +287,7 @@ impl<'a> Namer<'a> {
                         }
                         for op in body.ops(block) {
                             self.results(op);
-                            if !body.parts(op).is_leaf {
+                            if !body.is_leaf(op) {
                                 holders.push(op);
                             }
                         }
@@ -318,7 +301,7 @@ impl<'a> Namer<'a> {
     }
 
     /// Queues the regions of `ops`, which stand in the region that was just named.
-    fn nested(&mut self, ops: &[Op], mut taken: Option<Arc<Taken>>, pending: &mut Vec<(Pending, Start)>) {
+    fn nested(&mut self, ops: &[Op], mut taken: Option<Arc<Taken>>, pending: &mut Queue) {
         if !ops.is_empty() && !self.claimed.is_empty() {
             let names = self.claimed.iter().map(|span| span.of(&self.names.text).into()).collect();
             taken = Some(Arc::new(Taken { names, outer: taken }));

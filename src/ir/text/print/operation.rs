@@ -13,7 +13,7 @@ impl Printer<'_> {
         if self.options.debug_info && self.is_collecting() {
             self.trailing_location(body.location(op));
         }
-        if self.is_collecting() && parts.is_leaf && !self.mentions_anything(&parts) {
+        if self.is_collecting() && !self.may_mention_anything(op, &parts) {
             return;
         }
         self.indentation();
@@ -30,12 +30,16 @@ impl Printer<'_> {
         self.byte(b'\n');
     }
 
-    /// Whether the dry run would record one of the op's types or attributes.
-    fn mentions_anything(&self, parts: &Parts<'_>) -> bool {
+    /// Whether the dry run might record a type or an attribute of the op, or of those within it.
+    fn may_mention_anything(&self, op: Op, parts: &Parts<'_>) -> bool {
         let depends = |value: TypeOrAttr| value.summary(self.body.cx()).file_dependent;
         let types = self.body.types(parts.operands).chain(self.body.types(parts.results)).map(TypeOrAttr::from);
         let attributes = parts.properties.iter().chain([&parts.attributes]).flatten().map(|&attr| attr.into());
-        types.chain(attributes).any(depends)
+        let within = || match self.body.inner(op) {
+            Some(inner) => self.options.debug_info || inner.holds_any(depends),
+            None => true,
+        };
+        types.chain(attributes).any(depends) || !parts.is_leaf && within()
     }
 
     #[inline]

@@ -35,6 +35,10 @@ impl<'a> Reader<'a> {
         aliases.get(&(b'#', name)).map(|&(value, _)| value.unwrap_attr())
     }
 
+    pub(crate) fn reserve_aliases(&mut self, count: usize) {
+        Arc::make_mut(&mut self.aliases).reserve(count);
+    }
+
     /// Consumes `#name = attribute` or `!name = type`.
     pub fn alias_definition(&mut self) -> Result<()> {
         let start = self.offset;

@@ -75,11 +75,6 @@ impl<'a> Reader<'a> {
         Self { aliases: self.aliases.clone(), file: self.file.clone(), memo: Memo::default(), ..*self }
     }
 
-    /// Takes over the aliases that a later fork knows.
-    pub(crate) fn catch_up_with(&mut self, fork: Reader<'a>) {
-        self.aliases = fork.aliases;
-    }
-
     pub(crate) fn allows_unregistered(&self) -> bool {
         self.cx.registry().allows_unregistered() || self.cx.source(self.source).allows_unregistered()
     }
