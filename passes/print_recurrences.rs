@@ -83,7 +83,8 @@ impl Entry<'_> {
     fn ops(&mut self, label: &str, ops: &[Op]) {
         let name = |&op| self.body.results(op).first().map_or(self.body.name(op).into(), |&v| self.report.name(v));
         // A document is dropped recursively, so a long chain is broken into a balanced tree of parts.
-        let mut parts: Vec<Doc> = ops.iter().map(|op| Doc::softline().append(name(op))).collect();
+        let gaps = std::iter::once(Doc::space()).chain(std::iter::repeat_with(Doc::softline));
+        let mut parts: Vec<Doc> = gaps.zip(ops).map(|(gap, op)| gap.append(name(op))).collect();
         while parts.len() > 1 {
             parts = parts.chunks(2).map(|pair| Doc::concat(pair.iter().cloned())).collect();
         }

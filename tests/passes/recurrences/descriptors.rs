@@ -2,7 +2,7 @@ use std::fmt::Write;
 
 use oxlir::Module;
 use oxlir::passes::print_recurrences::{Mode, render};
-use oxlir::testing::expect;
+use oxlir::testing::{Program, expect};
 use rstest::rstest;
 
 use super::{FORMS, Form, in_loop, toy};
@@ -194,8 +194,8 @@ fn details_of_reductions() {
         @f %arg6: reduction fadd ordered (start %arg1, exit %4, identity -0.0, combine addf, chain %3 %4, fastmath<nnan,nsz>,
             exact %4)
         @f %arg6: reduction fmin (start %arg1, exit %3, identity NaN, combine minnumf, chain %3, fastmath<none>)
-        @f %arg6: reduction smin (start %arg1, exit %4, identity 170141183460469231731687303715884105727, combine minsi, chain
-            %3 %4, conditional)
+        @f %arg6: reduction smin (start %arg1, exit %4, identity 170141183460469231731687303715884105727, combine minsi,
+            chain %3 %4, conditional)
         @f %arg6: reduction select-icmp (start %arg1, exit %3, identity %arg1, combine select, chain %3, selects %arg2)
         @f %arg6: reduction mul (start %arg1, exit %3, identity 1, combine muli, chain %3, stored to %arg4)
         @f %arg6: reduction add (start %arg1, exit %4, identity 0, combine addi, chain %3 %4, type unsigned i8, casts %4)
@@ -224,8 +224,8 @@ fn a_reduction_is_as_narrow_as_its_readers_or_its_inputs() {
     }";
     expect![[r#"
         @f %arg3: reduction add (start %arg0, exit %5, identity 0, combine addi, chain %4 %5, type unsigned i8, casts %4 %3)
-        @f %arg4: reduction smax (start %c0_i32, exit %6, identity -2147483648, combine maxsi, chain %6, type signed i8, casts
-            %3)
+        @f %arg4: reduction smax (start %c0_i32, exit %6, identity -2147483648, combine maxsi, chain %6, type signed i8,
+            casts %3)
         @f %arg5: reduction add (start %c0_i32, exit %7, identity 0, combine addi, chain %7)
     "#]].assert_eq(&report(text));
 }
@@ -306,4 +306,14 @@ fn long_chains_and_deep_nests_need_no_stack() {
     let nest = format!("{opening} %r{depth} = arith.xori %a{}, %x : i32\n{closing}", depth - 1);
     let text = in_loop(Form::For, "i32", &nest.replace("= %a0)", "= %acc)").replace("%r1 =", "%next ="));
     assert_eq!(classes(&report(&text)), vec!["reduction xor"; depth]);
+}
+
+#[test]
+fn generated_programs_have_every_kind() {
+    let reports: String = (0..300).map(|seed| report(Program::generate(seed).text())).collect();
+    let kinds = "add mul or and xor smin smax umin umax fadd fmul fmin fmax fmuladd select-icmp select-fcmp";
+    let kinds = kinds.split(' ').map(|kind| format!("reduction {kind} ("));
+    for part in kinds.chain(["fadd ordered", "conditional", "type signed", "fixed-order 3", "none"].map(String::from)) {
+        assert!(reports.contains(&part), "no program has `{part}`");
+    }
 }
