@@ -260,6 +260,6 @@ fn loops_that_cannot_be_counted_or_would_grow_too_large_are_left_alone() {
 
 #[rstest]
 fn a_factor_out_of_range_is_refused(#[values("0", "1025", "-1", "four")] factor: &str) {
-    let error = oxlir::passes::unroll::pass().with_option("factor", factor).err().expect("it is refused");
+    let error = oxlir::passes::unroll::pass().with_option("factor", factor).expect_err("it is refused");
     assert!(error.to_string().contains("an integer from 1 to 1024"), "{error}");
 }
