@@ -89,6 +89,7 @@ mod manual {
         lowering: "docs/lowering.md",
         passes: "docs/passes.md",
         recurrences: "docs/recurrences.md",
+        scalar_evolution: "docs/scalar-evolution.md",
         testing: "docs/testing.md",
     }
 }

@@ -17,8 +17,11 @@ use super::{Expr, Expressions, LoopId};
 
 /// How many of the values that have one expression are remembered, the latest ones.
 const MAX_HOLDERS: usize = 8;
-/// How often one query may open a key. Values that all depend on one another would otherwise take exponential time.
-const MAX_OPENINGS: u8 = 64;
+/// How many keys may be open at once. Each may walk again the ops that the others wait for.
+const MAX_OPEN: usize = 24;
+/// How many keys closing may forget for each op and each query, on average. Values that all depend on one another
+/// would otherwise be worked out exponentially often.
+const CREDIT: i64 = 8;
 
 /// When a value is poison. Its expression does not tell: that has no flags, and `x - x` has no `x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,23 +80,15 @@ pub(super) struct Cache {
     pub reader: Option<Key>,
     /// The open keys, innermost last.
     open: Keys,
-    openings: FxHashMap<Key, u8>,
+    /// How many more keys closing may forget.
+    credit: i64,
 }
 
 impl Cache {
     pub fn new(body: &Body) -> Self {
-        let (others, holders, ranges, trips, users, reader, open, openings) = Default::default();
-        Self {
-            values: Table::new(body, Entry::default()),
-            others,
-            holders,
-            ranges,
-            trips,
-            users,
-            reader,
-            open,
-            openings,
-        }
+        let (others, holders, ranges, trips, users, reader, open) = Default::default();
+        let credit = CREDIT * (body.ops_created() as i64 + 512);
+        Self { values: Table::new(body, Entry::default()), others, holders, ranges, trips, users, reader, open, credit }
     }
 
     fn entry(&self, key: Key) -> Option<&Entry> {
@@ -151,35 +146,28 @@ impl Cache {
 
     /// Starts a query from outside the analysis.
     pub fn start_query(&mut self) {
-        if !self.openings.is_empty() {
-            self.openings = FxHashMap::default();
-        }
+        self.credit += CREDIT;
     }
 
     pub fn is_open(&self, key: Key) -> bool {
         !self.open.is_empty() && self.entry(key).is_some_and(|entry| entry.is_open)
     }
 
-    /// Opens `key`, unless this query has done that too often.
-    pub fn open(&mut self, key: Key) -> bool {
-        // Only what is opened within another can be forgotten and opened again.
-        if !self.open.is_empty() {
-            let count = self.openings.entry(key).or_default();
-            if *count == MAX_OPENINGS {
-                return false;
-            }
-            *count += 1;
-        }
+    /// Whether there is room to open a key. If not, its readers get the useless answer, but that is not remembered.
+    pub fn can_open(&self) -> bool {
+        self.open.len() < MAX_OPEN
+    }
+
+    pub fn open(&mut self, key: Key) {
         self.entry_mut(key).is_open = true;
         self.open.push(key);
-        true
     }
 
     /// Closes the innermost open key. If its answer has `improved`, all that rests on the old one is forgotten.
     pub fn close(&mut self, exprs: &Expressions, improved: bool) {
         let key = self.open.pop().expect("a key is open");
         self.entry_mut(key).is_open = false;
-        if improved {
+        if improved && self.credit > 0 {
             let dependents = std::mem::take(&mut self.entry_mut(key).dependents);
             self.forget_all(exprs, dependents.into_iter().collect(), Some(key));
         }
@@ -208,6 +196,7 @@ impl Cache {
                 }
                 _ => {}
             }
+            self.credit -= i64::from(closed.is_some());
             let entry = self.entry_mut(key);
             entry.facts = None;
             pending.extend(entry.dependents.drain(..));

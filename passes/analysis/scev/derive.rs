@@ -38,7 +38,6 @@ struct Pending {
     visited: usize,
     /// Values from regions less deep than this lie beyond an op that is not transparent.
     floor: usize,
-    is_open: bool,
 }
 
 /// Whether `source` is there when `user` starts. In a graph region, in an unreachable block and in the middle of a
@@ -119,16 +118,17 @@ impl ScalarEvolution {
         stack.push(self.pending(body, value, view));
         loop {
             let top = stack.last_mut().expect("the last value returns");
-            let (key, known) = (Key::Value(top.value, top.view), self.cache.get(top.value, top.view));
-            if let (None, Some(&(source, view))) = (known, top.sources.get(top.visited)) {
-                // The initial value comes first: an outer loop's update may lead back here from it.
-                if top.visited == 1 && matches!(top.definition, Definition::Carried(..)) {
-                    top.is_open = self.cache.open(key);
-                    if !top.is_open {
-                        (top.definition, top.sources) = (Definition::Opaque, Sources::new());
-                        continue;
-                    }
+            let (key, mut known) = (Key::Value(top.value, top.view), self.cache.get(top.value, top.view));
+            // A carried value opens after its initial value is known: an outer loop's update may lead back from that.
+
+            if known.is_none() && top.visited == 1 && matches!(top.definition, Definition::Carried(..)) {
+                if self.cache.can_open() {
+                    self.cache.open(key);
+                } else {
+                    known = Some(self.opaque(body, top.value, top.view));
                 }
+            }
+            if let (None, Some(&(source, view))) = (known, top.sources.get(top.visited)) {
                 top.visited += 1;
                 if self.cache.get(source, view).is_none()
                     && !self.cache.is_open(Key::Value(source, view))
@@ -180,7 +180,7 @@ impl ScalarEvolution {
                 }
             }
         }
-        Pending { value, view, definition, sources, visited: 0, floor, is_open: false }
+        Pending { value, view, definition, sources, visited: 0, floor }
     }
 
     fn define(&mut self, body: &Body, value: Value) -> Option<Definition> {
@@ -234,7 +234,7 @@ impl ScalarEvolution {
 
     /// Works out and records the facts, now that those about the sources are known.
     fn finish(&mut self, body: &Body, pending: &Pending) -> Facts {
-        let &Pending { value, view, is_open, .. } = pending;
+        let &Pending { value, view, .. } = pending;
         self.cache.reader = Some(Key::Value(value, view));
         let mut expr = self.evaluate(body, pending);
         if let Some(extension) = view {
@@ -248,7 +248,7 @@ impl ScalarEvolution {
             Some(expr) => Facts { expr, poison: Poison::Maybe },
             None => self.opaque(body, value, view),
         };
-        if is_open {
+        if matches!(pending.definition, Definition::Carried(..)) {
             self.cache.close(&self.exprs, expr.is_some());
         }
         self.cache.set(value, view, facts);

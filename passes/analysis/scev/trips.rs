@@ -89,7 +89,7 @@ impl ScalarEvolution {
         let key = Key::Trips(id);
         let trips = match self.cache.trips.get(&id) {
             Some(trips) => trips.clone(),
-            None if self.cache.is_open(key) || !self.loops.is_current(id) => Trips::default(),
+            None if self.cache.is_open(key) || !self.cache.can_open() || !self.loops.is_current(id) => Trips::default(),
             None => {
                 let outer = self.cache.reader.replace(key);
                 self.cache.depend_on(Key::Control(self.loop_op(id)));
@@ -105,7 +105,7 @@ impl ScalarEvolution {
 
     fn find_trips(&mut self, body: &Body, id: LoopId) -> Option<Trips> {
         let Some(condition) = self.loops.header(id).condition else { return self.counter_trips(body, id) };
-        self.cache.open(Key::Trips(id)).then_some(())?;
+        self.cache.open(Key::Trips(id));
         let trips = self.tested_trips(body, id, condition);
         self.cache.close(&self.exprs, trips.is_some());
         trips

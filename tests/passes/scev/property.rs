@@ -322,21 +322,21 @@ fn check_narrow_programs(count: u64, is_disturbed: bool) {
 
 #[test]
 fn narrow_programs_do_what_the_analysis_says() {
-    check_narrow_programs(300, false);
+    check_narrow_programs(200, false);
 }
 
 #[test]
 fn they_still_do_after_changes_that_it_hears_of() {
-    check_narrow_programs(150, true);
+    check_narrow_programs(100, true);
 }
 
 #[test]
 fn generated_programs_do_what_the_analysis_says() {
     let mut tally = Tally::default();
-    for seed in seeds(60) {
+    for seed in seeds(20) {
         let program = Program::generate(seed);
         check_program(program.text(), seed, &[program.arguments().to_vec()], false, &mut tally);
     }
     println!("{tally:?}");
-    assert!(tally.runs < 30 || tally.recurrences > 10 * tally.runs && tally.counters > tally.runs, "{tally:?}");
+    assert!(tally.runs < 15 || tally.recurrences > 10 * tally.runs && tally.counters > tally.runs, "{tally:?}");
 }

@@ -249,3 +249,23 @@ fn a_chain_of_loops_needs_no_stack() {
     let expr = scev.of(body, named(body, "x3000")).unwrap();
     assert_eq!(scev.display(body, expr).to_string(), "(3000 + %x0)");
 }
+
+#[test]
+fn carried_values_that_all_depend_on_one_another_are_solved() {
+    let list = |each: &dyn Fn(usize) -> String, separator| (0..40).map(each).collect::<Vec<_>>().join(separator);
+    let types = list(&|_| "i8".into(), ", ");
+    let module = function(&format!(
+        "%t0 = arith.addi %a, %b : i8
+         scf.for %i = %c0 to %b step %c1 iter_args({}) -> ({types}) : i8 {{
+           {}
+           %zero = arith.subi %t40, %t40 : i8
+           {}
+           scf.yield {} : {types}
+         }}",
+        list(&|k| format!("%s{k} = %a"), ", "),
+        list(&|k| format!("%t{} = arith.addi %t{k}, %s{k} : i8", k + 1), "\n"),
+        list(&|k| format!("%u{k} = arith.addi %s{k}, %zero : i8"), "\n"),
+        list(&|k| format!("%u{k}"), ", "),
+    ));
+    assert_eq!([entry(&module, "%s0 = "), entry(&module, "%s39 = ")], ["%a", "%a"]);
+}
