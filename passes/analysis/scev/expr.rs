@@ -5,7 +5,7 @@ use oxlir_ir::{Body, Context, Type, TypeKind, Value};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::{MAX_SIZE, MAX_WIDTH, Number};
+use super::{MAX_HEIGHT, MAX_SIZE, MAX_WIDTH, Number};
 
 /// An expression in one [`Expressions`] table. Expressions are canonical, so two that are equal as polynomials have
 /// the same id. Ids are ordered by creation.
@@ -73,11 +73,12 @@ struct Summary {
     /// The greatest loop of its recurrences. An unknown counts as a loop that follows all those of its depth.
     level: LoopId,
     size: u32,
+    height: u32,
     /// One more than the [index](Body::index) of its newest unknown, or zero.
     newest: u32,
 }
 
-const CONSTANT: Summary = Summary { level: LoopId { depth: 0, index: 0 }, size: 1, newest: 0 };
+const CONSTANT: Summary = Summary { level: LoopId { depth: 0, index: 0 }, size: 1, height: 1, newest: 0 };
 
 /// The expressions about one [`Body`]. It only grows.
 pub struct Expressions {
@@ -91,8 +92,9 @@ pub struct Expressions {
 }
 
 /// The width of an integer type that expressions can have: `index`, as 64 bits, and `i1` to `i4096`.
+#[inline]
 pub fn width_of(cx: &Context, ty: Type) -> Option<u32> {
-    if ty == Type::INDEX {
+    if ty == Type::INDEX || ty == Type::I64 {
         return Some(64);
     }
     ty.int_width(cx).filter(|width| (1..=MAX_WIDTH).contains(width) && ty.is_signless_int(cx))
@@ -216,7 +218,7 @@ impl Expressions {
     pub fn unknown(&mut self, body: &Body, value: Value) -> Expr {
         let level = LoopId { depth: super::depth_of(body, value) as u32, index: u32::MAX };
         let node = Node { kind: ExprKind::Unknown(value), ty: body.ty(value), operands: Operands::new() };
-        self.insert(node, Summary { level, size: 1, newest: body.index(value) as u32 + 1 })
+        self.insert(node, Summary { level, newest: body.index(value) as u32 + 1, ..CONSTANT })
     }
 
     /// The depth of the deepest region that defines one of its unknowns or repeats for one of its recurrences.
@@ -259,7 +261,7 @@ impl Expressions {
             return only;
         }
         parts.sort_unstable_by_key(|&part| {
-            let Summary { level, size, newest } = self.summary(part);
+            let Summary { level, size, newest, .. } = self.summary(part);
             (level.depth, newest, size, part)
         });
         let ty = self.ty(parts[0]);
@@ -271,7 +273,8 @@ impl Expressions {
     pub(super) fn intern(&mut self, kind: ExprKind, ty: Type, operands: Operands) -> Expr {
         let mut summary = if let ExprKind::Recurrence(level) = kind { Summary { level, ..CONSTANT } } else { CONSTANT };
         for &operand in &operands {
-            let Summary { level, size, newest } = self.summary(operand);
+            let Summary { level, size, height, newest } = self.summary(operand);
+            summary.height = summary.height.max(height + 1);
             summary.level = summary.level.max(level);
             summary.size = summary.size.saturating_add(size);
             summary.newest = summary.newest.max(newest);
@@ -281,7 +284,7 @@ impl Expressions {
 
     /// `expr`, unless it is too large to be handed out.
     pub(super) fn bounded(&self, expr: Expr) -> Option<Expr> {
-        (self.size(expr) <= MAX_SIZE).then_some(expr)
+        (self.size(expr) <= MAX_SIZE && self.summary(expr).height <= MAX_HEIGHT).then_some(expr)
     }
 
     fn insert(&mut self, node: Node, summary: Summary) -> Expr {

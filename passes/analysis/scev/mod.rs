@@ -53,6 +53,8 @@ pub const MAX_TERMS: usize = 64;
 pub const MAX_DEGREE: usize = 16;
 /// The greatest [size](Expressions::size) of an expression.
 pub const MAX_SIZE: usize = 256;
+/// The greatest height of an expression, as a tree.
+pub const MAX_HEIGHT: u32 = 32;
 /// The most ops of the update of a carried value that are looked at one by one.
 pub const MAX_UPDATE_OPS: usize = 32;
 /// How many values a loop may carry before no more expressions are expanded into it.

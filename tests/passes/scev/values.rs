@@ -227,7 +227,7 @@ fn long_chains_and_repeated_squares_give_short_entries() {
     for index in 40..1000 {
         writeln!(ops, "%x{} = arith.divui %x{index}, %b : i8", index + 1).unwrap();
     }
-    assert!(scev::report(&function(&ops)).split("@f").all(|entry| entry.len() < 16 * 1024));
+    assert!(scev::report(&function(&ops)).split("@f").all(|entry| entry.len() < 1024));
 }
 
 #[test]
