@@ -151,9 +151,9 @@ impl ScalarEvolution {
         let expr = self.read(body, origin, view, floor).expr;
         let header = self.loops.header(id);
         if let Some(carried) = header.carried.get(&origin).filter(|_| view.is_some() && header.condition.is_none()) {
-            // That it does not wrap on any trip says nothing of the last update.
-            let next = self.read(body, carried.next, view, floor).expr;
-            (self.exprs.denormalize(expr, &[id])? == next).then_some(())?;
+            // That it does not wrap on any trip says nothing of the last update, nor of a loop that makes no trip.
+            let [init, next] = [carried.init, carried.next].map(|value| self.read(body, value, view, floor).expr);
+            (self.as_polynomial(expr, id)?[0] == init && self.exprs.denormalize(expr, &[id])? == next).then_some(())?;
         }
         self.at_exit(body, id, expr)
     }
@@ -161,7 +161,7 @@ impl ScalarEvolution {
     /// What `expr` is after the loop: its [value at](super::Expressions::value_at) the [trip
     /// count](ScalarEvolution::trip_count). That is what the argument of a carried value would be on one more trip, and
     /// what a value before a loop's test was last. An extension that was distributed because it does not wrap on any trip
-    /// may be wrong one trip later, so cast the answer and not `expr`. `None` if that is not known, or if computing it might give poison
+    /// may be wrong where no trip runs, so cast the answer and not `expr`. `None` if that is not known, or if computing it might give poison
     /// where the loop would not, from a step that a loop without trips never takes.
     pub fn after_loop(&mut self, body: &Body, id: LoopId, expr: Expr) -> Option<Expr> {
         self.refresh(body);

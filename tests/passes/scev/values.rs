@@ -269,3 +269,17 @@ fn carried_values_that_all_depend_on_one_another_are_solved() {
     ));
     assert_eq!([entry(&module, "%s0 = "), entry(&module, "%s39 = ")], ["%a", "%a"]);
 }
+
+#[test]
+fn a_range_on_every_trip_says_nothing_of_a_loop_without_trips() {
+    let module = function(
+        "%last = scf.for unsigned %i = %a to %c10 step %c1 iter_args(%s = %a) -> i8 : i8 {
+           %within = arith.extsi %s : i8 to i32
+           %next = arith.addi %s, %c1 : i8
+           scf.yield %next : i8
+         }
+         %after = arith.extsi %last : i8 to i32",
+    );
+    assert_eq!(entry(&module, "%within = "), "{(zext i8 %a to i32),+,1}<%i>");
+    assert_eq!(entry(&module, "%after = "), "(10 umax (sext i8 %a to i32))");
+}
