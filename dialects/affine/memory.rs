@@ -78,7 +78,8 @@ pub struct Store {
 #[op(
     "affine.vector_load",
     format = "$memref `` custom<SUBSCRIPTS>($indices, $map) attr-dict `:` type($memref) `,` type($result)",
-    verify = verify_vector_load
+    verify = verify_vector_load,
+    implements(oxlir_ir::Borrows = ())
 )]
 pub struct VectorLoad {
     #[effects(Read)]
@@ -100,7 +101,8 @@ pub struct VectorLoad {
 #[op(
     "affine.vector_store",
     format = "$value `,` $memref `` custom<SUBSCRIPTS>($indices, $map) attr-dict `:` type($memref) `,` type($value)",
-    verify = verify_vector_store
+    verify = verify_vector_store,
+    implements(oxlir_ir::Borrows = ())
 )]
 pub struct VectorStore {
     value: Operand<RankedVector>,
@@ -154,6 +156,10 @@ impl Addressing for Element {
         }
         let (op, map) = (Store::from_op_unchecked(op), body.property(op, Store::MAP));
         Access { base: op.memref(body), indices: op.indices(body), map, value: op.value(body) }
+    }
+
+    fn may_promise(&self, _: &Body, _: Op) -> bool {
+        false
     }
 }
 

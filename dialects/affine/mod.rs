@@ -30,7 +30,7 @@ pub use self::dma::*;
 pub use self::for_loop::*;
 pub use self::memory::*;
 pub use self::parallel::*;
-pub use self::roles::Role;
+pub use self::roles::{FixedRoles, Role};
 pub(crate) use self::roles::may_be_only_dimension;
 pub(crate) use self::safety::Evaluation;
 

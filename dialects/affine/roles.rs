@@ -1,9 +1,9 @@
 //! Which values may be dimensions and symbols.
 //!
-//! Hoisting an op out of a loop never lowers the role of a value.
+//! Hoisting an op out of a loop never lowers the role of a value. It may raise one, which only [`FixedRoles`] minds.
 
 use oxlir_ir::{Body, DYNAMIC, Op, Region, Result, Traits, Type, Value, ValueOwner, Verifier, WalkOrder};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Apply, DelinearizeIndex, For, LinearizeIndex, Parallel};
@@ -26,6 +26,56 @@ impl Role {
     pub fn of(body: &Body, value: Value, region: Region) -> Self {
         let scope = Scope::around(body, Some(region), Unknown::Opaque);
         scope.evident_role(value).unwrap_or_else(|op| scope.derived_role(op, &mut Derived::default()))
+    }
+}
+
+/// The values whose role must not rise. A symbol of an [`Apply`] may be [`Role::Neither`] but not a dimension, so a
+/// higher role for it, or for what it is made of, could make the IR invalid.
+#[derive(Debug, Default)]
+pub struct FixedRoles {
+    symbols: FxHashSet<Value>,
+    inputs: FxHashSet<Value>,
+}
+
+impl FixedRoles {
+    /// Looks at all ops within `regions`.
+    pub fn new(body: &Body, regions: &[Region]) -> Self {
+        let (mut fixed, mut derived) = (Self::default(), Derived::default());
+        let (mut pending, mut has_dimension) = (Vec::new(), false);
+        for apply in body.walk_regions(regions, WalkOrder::Pre).filter_map(|op| body.cast::<Apply>(op)) {
+            let symbols = apply.applied(body).symbols;
+            let scope =
+                Scope::around(body, body.parent_region(apply.into()).filter(|_| !symbols.is_empty()), Unknown::Opaque);
+            let mut role = |value| scope.evident_role(value).unwrap_or_else(|op| scope.derived_role(op, &mut derived));
+            pending.extend(
+                symbols.iter().filter(|&&symbol| role(symbol) == Role::Neither && fixed.symbols.insert(symbol)),
+            );
+            while let Some(value) = pending.pop() {
+                for &input in body.defining_op(value).map_or(&[][..], |op| body.operands(op)) {
+                    match role(input) {
+                        Role::Neither if Self::concerns(body, input) && fixed.inputs.insert(input) => {
+                            pending.push(input)
+                        }
+                        role => has_dimension |= role == Role::Dimension,
+                    }
+                }
+            }
+        }
+        if !has_dimension {
+            fixed.symbols.extend(fixed.inputs.drain());
+        }
+        fixed
+    }
+
+    /// Whether roles can depend on a value of this one's type: an `index`, or something that has sizes.
+    pub fn concerns(body: &Body, value: Value) -> bool {
+        body.ty(value) == Type::INDEX || body.ty(value).shape(body.cx()).is_some()
+    }
+
+    /// Whether `value` may come to have `role`, by moving or by being replaced.
+    pub fn allows(&self, value: Value, role: Role) -> bool {
+        role == Role::Neither
+            || !self.inputs.contains(&value) && (role == Role::Symbol || !self.symbols.contains(&value))
     }
 }
 

@@ -4,8 +4,8 @@ use std::convert::Infallible;
 
 use oxlir_ir::classes::AnyType;
 use oxlir_ir::{
-    Attribute, Body, Builder, DictArrayAttr, Field, FunctionType, FunctionTypeAttr, InsertPoint, IntoValues, NewOp,
-    Result, StrAttr, SymbolNameAttr, Traits, Type, TypedOp, Value, Verifier, op,
+    ArgumentPromises, Attribute, Body, Builder, DictArrayAttr, Field, FunctionType, FunctionTypeAttr, InsertPoint,
+    IntoValues, NewOp, Op, Result, StrAttr, SymbolNameAttr, Traits, Type, TypedOp, Value, Verifier, op,
 };
 
 use super::syntax::{parse_function, print_function};
@@ -25,7 +25,8 @@ use super::syntax::{parse_function, print_function};
     verify = verify_function,
     default_dialect = "func",
     builder = false,
-    traits(Function, Symbol, AffineScope, AllocationScope)
+    traits(Function, Symbol, AffineScope, AllocationScope),
+    implements(ArgumentPromises = ByAttributes)
 )]
 pub struct Func {
     sym_name: Prop<SymbolNameAttr>,
@@ -56,6 +57,16 @@ impl Func {
     /// The dictionaries in [`Func::ARG_ATTRS`] or [`Func::RES_ATTRS`]; none if the property is absent.
     pub fn dictionaries(self, body: &Body, field: Field) -> &[Attribute] {
         body.property(self, field).and_then(|array| array.as_array(body.cx())).unwrap_or_default()
+    }
+}
+
+struct ByAttributes;
+
+impl ArgumentPromises for ByAttributes {
+    fn is_noalias(&self, body: &Body, op: Op, index: usize) -> bool {
+        let (cx, dictionaries) = (body.cx(), Func::from_op_unchecked(op).dictionaries(body, Func::ARG_ATTRS));
+        let entries = dictionaries.get(index).and_then(|dictionary| dictionary.as_dictionary(cx)).unwrap_or_default();
+        entries.iter().any(|entry| entry.value == Attribute::UNIT && entry.name.as_str(cx) == Some("llvm.noalias"))
     }
 }
 

@@ -10,7 +10,7 @@ use oxlir_ir::{
 use super::classes::{Loadable, Pointer, is_float, is_pointer, is_register_only};
 use super::layout::scalar_bits;
 use super::values::verify_dereferenceable;
-use super::{AtomicOrdering, Dereferenceable};
+use super::{AtomicOrdering, Dereferenceable, Layout};
 
 /// Declares an access with the properties and models that loads and stores share. `$value` names its value's field.
 macro_rules! access {
@@ -70,6 +70,15 @@ macro_rules! access {
             fn access<'a>(&self, body: &'a Body, op: Op) -> Access<'a> {
                 let op = $view::from_op_unchecked(op);
                 Access { base: op.address(body), indices: &[], map: None, value: op.$value(body) }
+            }
+
+            fn bytes(&self, body: &Body, op: Op) -> Option<u64> {
+                Some(Layout::of(body.cx(), body.ty($view::from_op_unchecked(op).$value(body)))?.size)
+            }
+
+            fn may_promise(&self, body: &Body, op: Op) -> bool {
+                // The ordering is always there.
+                body.properties(op).iter().flatten().count() > 1
             }
         }
 

@@ -48,6 +48,10 @@ impl Addressing for LoadAddress {
         let op = Load::from_op_unchecked(op);
         Access { base: op.memref(body), indices: op.indices(body), map: None, value: op.result(body) }
     }
+
+    fn may_promise(&self, body: &Body, op: Op) -> bool {
+        body.property(op, Load::ALIGNMENT).is_some()
+    }
 }
 
 /// Writes one element. An index that is out of bounds is undefined behaviour.
@@ -87,6 +91,10 @@ impl Addressing for StoreAddress {
         let op = Store::from_op_unchecked(op);
         Access { base: op.memref(body), indices: op.indices(body), map: None, value: op.value(body) }
     }
+
+    fn may_promise(&self, body: &Body, op: Op) -> bool {
+        body.property(op, Store::ALIGNMENT).is_some()
+    }
 }
 
 /// Copies every element to a memref of the same shape. The layouts may differ.
@@ -97,7 +105,12 @@ impl Addressing for StoreAddress {
 ///   return
 /// }
 /// ```
-#[op("memref.copy", format = "$source `,` $target attr-dict `:` type($source) `to` type($target)", verify = verify_copy)]
+#[op(
+    "memref.copy",
+    format = "$source `,` $target attr-dict `:` type($source) `to` type($target)",
+    verify = verify_copy,
+    implements(oxlir_ir::Borrows = ())
+)]
 pub struct MemCopy {
     #[effects(Read)]
     source: Operand<AnyMemRef>,
@@ -126,7 +139,8 @@ fn verify_copy(op: MemCopy, v: &Verifier<'_>) -> Result<()> {
     "memref.prefetch",
     format = "$memref `[` $indices `]` `,` custom<PREFETCH_ACCESS>($is_write) `,` `locality` `<` $locality_hint `>` `,` \
               custom<PREFETCH_CACHE>($is_data_cache) attr-dict `:` type($memref)",
-    verify = verify_prefetch
+    verify = verify_prefetch,
+    implements(oxlir_ir::Borrows = ())
 )]
 pub struct Prefetch {
     #[effects(Write)]

@@ -126,7 +126,7 @@ fn verify_realloc(op: Realloc, v: &Verifier<'_>) -> Result<()> {
 /// %0 = memref.alloc() : memref<8xf32>
 /// memref.dealloc %0 : memref<8xf32>
 /// ```
-#[op("memref.dealloc", format = "$memref attr-dict `:` type($memref)")]
+#[op("memref.dealloc", format = "$memref attr-dict `:` type($memref)", implements(oxlir_ir::Borrows = ()))]
 pub struct Dealloc {
     #[effects(Free)]
     memref: Operand<AnyMemRef>,

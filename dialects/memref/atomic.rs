@@ -18,7 +18,8 @@ use crate::arith::AtomicKind;
 #[op(
     "memref.atomic_rmw",
     format = "$kind $value `,` $memref `[` $indices `]` attr-dict `:` `(` type($value) `,` type($memref) `)` `->` type($result)",
-    verify = verify_atomic
+    verify = verify_atomic,
+    implements(oxlir_ir::Borrows = ())
 )]
 pub struct AtomicRmw {
     kind: Prop<AtomicKind>,

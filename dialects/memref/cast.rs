@@ -24,7 +24,7 @@ use super::{ViewOfOperand, classes::is_alignment};
     format = "$source attr-dict `:` type($source) `to` type($result)",
     verify = verify_cast,
     traits(NoMemoryEffect),
-    implements(ViewLike = ViewOfOperand, Speculatable = IfNothingIsAsserted, Poisonous = false)
+    implements(ViewLike = ViewOfOperand::WINDOW, Speculatable = IfNothingIsAsserted, Poisonous = false)
 )]
 pub struct Cast {
     source: Operand<AnyMemRef>,
@@ -90,7 +90,7 @@ impl Speculatable for IfNothingIsAsserted {
     format = "$source attr-dict `:` type($source) `to` type($result)",
     verify = verify_space_cast,
     traits(Pure),
-    implements(ViewLike = ViewOfOperand, Poisonous = false)
+    implements(ViewLike = ViewOfOperand::WINDOW, Poisonous = false)
 )]
 pub struct MemorySpaceCast {
     source: Operand<AnyMemRef>,
@@ -118,7 +118,7 @@ fn verify_space_cast(op: Op, v: &Verifier<'_>) -> Result<()> {
     format = "$memref `,` $alignment attr-dict `:` type($memref)",
     verify = verify_alignment,
     traits(Pure, SameType),
-    implements(ViewLike = ViewOfOperand)
+    implements(ViewLike = ViewOfOperand::WINDOW)
 )]
 pub struct AssumeAlignment {
     memref: Operand<MemRef>,
@@ -146,7 +146,7 @@ fn verify_alignment(op: AssumeAlignment, v: &Verifier<'_>) -> Result<()> {
     verify = verify_distinct,
     builder = false,
     traits(Pure),
-    implements(ViewLike = ViewOfOperand, Poisonous = false)
+    implements(ViewLike = ViewOfOperand::DISTINCT, Poisonous = false)
 )]
 pub struct DistinctObjects {
     memrefs: Operands<MemRef>,

@@ -2,8 +2,8 @@
 
 use oxlir_ir::text::{ParsedOp, Parser, Printer};
 use oxlir_ir::{
-    AnyAttr, Attribute, Body, Builder, Context, Directive, Field, FlatSymbolRefAttr, MemRefType, Op, Poisonous, Result,
-    StrAttr, SymbolNameAttr, Type, TypeAttr, Verifier, op,
+    AnyAttr, Attribute, Body, Builder, Context, Directive, Field, FlatSymbolRefAttr, GlobalAddress, MemRefType, Op,
+    Poisonous, Result, StrAttr, SymbolNameAttr, Type, TypeAttr, Verifier, op,
 };
 
 use super::{AlignmentAttr, StaticMemRef};
@@ -120,11 +120,19 @@ pub fn global_from(m: &Builder<'_>, name: &str, elements: Attribute) -> Global {
     format = "$name `:` type($result) attr-dict",
     verify = verify_get,
     traits(Pure),
-    implements(Poisonous = false)
+    implements(GlobalAddress = Named, Poisonous = false)
 )]
 pub struct GetGlobal {
     name: Prop<FlatSymbolRefAttr>,
     result: Output<StaticMemRef>,
+}
+
+struct Named;
+
+impl GlobalAddress for Named {
+    fn global(&self, body: &Body, op: Op) -> Option<Attribute> {
+        body.property(op, GetGlobal::NAME)
+    }
 }
 
 fn verify_get(op: GetGlobal, v: &Verifier<'_>) -> Result<()> {

@@ -22,7 +22,7 @@ use super::{DimensionedMemRef, StridedMemRef, ViewOfOperand};
     "memref.dim",
     format = "attr-dict $source `,` $index `:` type($source)",
     traits(NoMemoryEffect),
-    implements(Speculatable = IfBelowRank, Poisonous = false)
+    implements(oxlir_ir::Borrows = (), Speculatable = IfBelowRank, Poisonous = false)
 )]
 pub struct Dim {
     source: Operand<DimensionedMemRef>,
@@ -55,7 +55,12 @@ impl Speculatable for IfBelowRank {
 ///   return %0 : index
 /// }
 /// ```
-#[op("memref.rank", format = "$memref attr-dict `:` type($memref)", traits(Pure), implements(Poisonous = false))]
+#[op(
+    "memref.rank",
+    format = "$memref attr-dict `:` type($memref)",
+    traits(Pure),
+    implements(oxlir_ir::Borrows = (), Poisonous = false)
+)]
 pub struct Rank {
     memref: Operand<AnyMemRef>,
     result: Output<Index>,
@@ -96,7 +101,7 @@ pub struct ExtractAlignedPointerAsIndex {
     verify = verify_metadata,
     builder = false,
     traits(Pure, SameVariadicSize),
-    implements(ViewLike = ViewOfOperand, Poisonous = false)
+    implements(ViewLike = ViewOfOperand::RELAID, Poisonous = false)
 )]
 pub struct ExtractStridedMetadata {
     source: Operand<StridedMemRef>,

@@ -30,7 +30,7 @@ mod reshape;
 mod slice;
 mod view;
 
-use oxlir_ir::{Body, Dialect, Op, TypedOp, Value, ViewLike};
+use oxlir_ir::{Body, Dialect, Op, TypedOp, Value, ValueOwner, ViewKind, ViewLike};
 
 pub use self::access::*;
 pub use self::allocation::*;
@@ -63,11 +63,29 @@ pub static DIALECT: Dialect = Dialect {
 };
 
 /// The [`ViewLike`] model of an op whose results view the operands at their own positions.
-struct ViewOfOperand;
+struct ViewOfOperand {
+    kind: ViewKind,
+    is_distinct: bool,
+}
+
+impl ViewOfOperand {
+    const WINDOW: Self = Self { kind: ViewKind::Window, is_distinct: false };
+    const RELAID: Self = Self { kind: ViewKind::Relaid, is_distinct: false };
+    const SHIFTED: Self = Self { kind: ViewKind::Shifted, is_distinct: false };
+    const DISTINCT: Self = Self { kind: ViewKind::Window, is_distinct: true };
+}
 
 impl ViewLike for ViewOfOperand {
     fn source(&self, body: &Body, op: Op, result: Value) -> Option<Value> {
-        let mut pairs = body.results(op).iter().zip(body.operands(op));
-        pairs.find(|(view, _)| **view == result).map(|(_, &source)| source)
+        let ValueOwner::Result(_, position) = body.owner(result) else { return None };
+        body.operands(op).get(position).copied()
+    }
+
+    fn kind(&self) -> ViewKind {
+        self.kind
+    }
+
+    fn results_are_distinct(&self) -> bool {
+        self.is_distinct
     }
 }

@@ -27,7 +27,7 @@ use super::{ReassociationAttr, ShapeMemRef, StridedMemRef, ViewOfOperand};
     "memref.reshape",
     format = "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)",
     verify = verify_reshape,
-    implements(ViewLike = ViewOfOperand)
+    implements(ViewLike = ViewOfOperand::RELAID)
 )]
 pub struct Reshape {
     source: Operand<AnyMemRef>,
@@ -63,7 +63,7 @@ fn verify_reshape(op: Reshape, v: &Verifier<'_>) -> Result<()> {
     verify = verify_expand,
     builder = false,
     traits(NoMemoryEffect),
-    implements(ViewLike = ViewOfOperand, Speculatable = IfSizesAreStatic, Poisonous = false)
+    implements(ViewLike = ViewOfOperand::WINDOW, Speculatable = IfSizesAreStatic, Poisonous = false)
 )]
 pub struct ExpandShape {
     source: Operand<StridedMemRef>,
@@ -96,7 +96,7 @@ impl ExpandShape {
     verify = verify_collapse,
     builder = false,
     traits(NoMemoryEffect),
-    implements(ViewLike = ViewOfOperand, Speculatable = IfContiguous, Poisonous = false)
+    implements(ViewLike = ViewOfOperand::WINDOW, Speculatable = IfContiguous, Poisonous = false)
 )]
 pub struct CollapseShape {
     source: Operand<StridedMemRef>,

@@ -16,7 +16,7 @@ use super::{StridedMemRef, ViewOfOperand};
 macro_rules! slices {
     ($($(#[$doc:meta])* $op:ident($source:ident) -> $result:literal, op($($options:tt)*);)*) => {$(
         $(#[$doc])*
-        #[op($($options)*, builder = false, implements(ViewLike = ViewOfOperand, Poisonous = false))]
+        #[op($($options)*, builder = false, implements(Poisonous = false))]
         pub struct $op {
             source: Operand<$source>,
             /// The offsets that are values; [`Self::mixed_offsets`] has all.
@@ -85,7 +85,7 @@ slices! {
                   custom<INDEX_LIST>($strides, $static_strides) attr-dict `:` type($source) `to` type($result)",
         verify = verify_subview,
         traits(NoMemoryEffect),
-        implements(Speculatable = IfInBounds)
+        implements(ViewLike = ViewOfOperand::WINDOW, Speculatable = IfInBounds)
     );
 
     /// Views the source's underlying buffer with a new offset, sizes and strides. The source's own do not matter.
@@ -104,7 +104,8 @@ slices! {
                   `strides` `` `:` custom<INDEX_LIST>($strides, $static_strides) \
                   attr-dict `:` type($source) `to` type($result)",
         verify = verify_reinterpret_cast,
-        traits(Pure)
+        traits(Pure),
+        implements(ViewLike = ViewOfOperand::RELAID)
     );
 }
 

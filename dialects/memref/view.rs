@@ -25,7 +25,7 @@ use super::{ByteMemRef, StridedMemRef, ViewOfOperand};
     format = "$source `[` $byte_shift `]` `` `[` $sizes `]` attr-dict `:` type($source) `to` type($result)",
     verify = verify_view,
     traits(Pure),
-    implements(ViewLike = ViewOfOperand, Poisonous = false)
+    implements(ViewLike = ViewOfOperand::SHIFTED, Poisonous = false)
 )]
 pub struct View {
     source: Operand<ByteMemRef>,
@@ -58,7 +58,7 @@ fn verify_view(op: View, v: &Verifier<'_>) -> Result<()> {
     verify = verify_transpose,
     builder = false,
     traits(Pure),
-    implements(ViewLike = ViewOfOperand, Poisonous = false)
+    implements(ViewLike = ViewOfOperand::WINDOW, Poisonous = false)
 )]
 pub struct Transpose {
     source: Operand<StridedMemRef>,

@@ -26,7 +26,7 @@ pub use self::effects::{Effect, EffectKind, MemoryEffects, Speculatable, Specula
 pub use self::floats::{FloatArithmetic, FloatBuilder, FloatComparison, FloatFlags, FloatFunction, FloatOp};
 pub use self::grouping::TripGrouping;
 pub use self::loops::{Bound, Bounds, Carried, Induction, LoopLike, LoopTest};
-pub use self::memory::{Access, Addressing, ViewLike};
+pub use self::memory::{Access, Addressing, ArgumentPromises, Borrows, GlobalAddress, ViewKind, ViewLike};
 pub use self::pointers::{PointerArithmetic, PointerOffset};
 pub use self::poison::{PoisonSource, Poisonous};
 use crate::{Attribute, Body, Op, Traits, Value};
