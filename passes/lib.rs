@@ -26,6 +26,8 @@ pub fn registry() -> PassRegistry {
     registry.add(dce::pass());
     registry.add(flatten_memref::pass());
     registry.add(licm::pass());
+    registry.add(licm::guard_pass());
+    registry.add(licm::promote_pass());
     registry.add(lower_affine::pass());
     registry.add(scf_to_cf::pass());
     registry.add(print_recurrences::pass());

@@ -30,8 +30,8 @@ pub use self::dma::*;
 pub use self::for_loop::*;
 pub use self::memory::*;
 pub use self::parallel::*;
-pub use self::roles::{FixedRoles, Role};
 pub(crate) use self::roles::may_be_only_dimension;
+pub use self::roles::{FixedRoles, Role};
 pub(crate) use self::safety::Evaluation;
 
 /// The dialect.

@@ -1,4 +1,5 @@
 //! Analyses that transforms share.
 
+pub mod alias;
 pub mod recurrences;
 pub mod scev;
