@@ -1,6 +1,8 @@
 //! Replacing the loads and stores of one cell with a value that flows through the loops and conditionals around them.
 
-use oxlir_ir::{Arity, Body, Conditional, EffectKind, InsertPoint, LoopLike, Mapping, Op, Region, Traits, Value, with_stack};
+use oxlir_ir::{
+    Arity, Body, Conditional, EffectKind, InsertPoint, LoopLike, Mapping, Op, Region, Traits, Value, with_stack,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::{Touch, plain_access};
@@ -124,7 +126,7 @@ pub(super) fn can_give_value(body: &Body, op: Op) -> bool {
             && regions.iter().all(is_straight);
     }
     // A conditional that can have results must run one of its branches, once it has them all.
-let is_exhaustive = body.def(op).results.last().is_some_and(|field| field.arity == Arity::Variadic);
+    let is_exhaustive = body.def(op).results.last().is_some_and(|field| field.arity == Arity::Variadic);
     let [first, rest @ ..] = body.regions(op) else { return false };
     is_exhaustive
         && is_straight(first)

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use oxlir_dialects::scf;
+use oxlir_dialects::{arith, scf};
 use oxlir_ir::pass::Remarks;
 use oxlir_ir::{
     Body, Bound, Builder, InsertPoint, IntegerBuilder, IntegerFunction, LoopLike, MAX_REGION_DEPTH, Op, OpRef, Region,
@@ -59,7 +59,7 @@ pub(super) struct Guard {
 impl Guard {
     pub fn of(body: &Body, op: Op) -> Option<Self> {
         let (cx, model) = (body.cx(), body.interface::<dyn LoopLike>(op)?);
-        let (builder, mut tests) = (model.builder()?, entry_tests(body, op, model)?);
+        let (builder, mut tests) = (model.builder().unwrap_or(&arith::Integers), entry_tests(body, op, model)?);
         let can_build = |&(Claim { comparison, lhs, rhs }, ty): &(Claim, Type)| {
             // A test that is left and has a fixed answer is false, so the loop is dead.
             let is_open = lhs != rhs && [lhs, rhs].iter().any(|side| matches!(side, Bound::Value(_)));
@@ -68,7 +68,7 @@ impl Guard {
                 && builder.supports(cx, ty)
                 && builder.can_apply(cx, IntegerFunction::Compare(comparison), ty)
         };
-        
+
         tests.retain(|(test, _)| !test.holds_at(body, op));
         let can_combine =
             tests.len() == 1 || !tests.is_empty() && builder.can_apply(cx, IntegerFunction::And, Type::I1);

@@ -68,7 +68,8 @@ pub fn promote_cells(
 
 /// The loop that repeats `op`, if nothing but conditionals lies between.
 fn loop_around(body: &Body, op: Op) -> Option<Op> {
-    let owner = body.ancestors(op).take(SEARCH_LIMIT).find(|&owner| body.interface::<dyn Conditional>(owner).is_none())?;
+    let owner =
+        body.ancestors(op).take(SEARCH_LIMIT).find(|&owner| body.interface::<dyn Conditional>(owner).is_none())?;
     body.interface::<dyn LoopLike>(owner).map(|_| owner)
 }
 
@@ -94,8 +95,8 @@ struct Plan {
     accesses: Vec<Touch>,
     /// The accesses of which copies go before and after the loop.
     load: Op,
-store: Op,
-stored_operand: usize,
+    store: Op,
+    stored_operand: usize,
 }
 
 impl Plan {
@@ -120,8 +121,8 @@ struct Planner<'a, 'f> {
     /// How many values each loop carries, with those that are planned.
     carried: FxHashMap<Op, usize>,
     /// How many cells each loop has been asked to take over.
-offers: FxHashMap<Op, usize>,
-/// The accesses that the plans remove.
+    offers: FxHashMap<Op, usize>,
+    /// The accesses that the plans remove.
     claimed: FxHashSet<Op>,
     /// What stood in the way in a loop, by the first access of the cell there.
     refusals: FxHashMap<(Op, Op), Obstacle>,
@@ -143,7 +144,7 @@ impl<'a, 'f> Planner<'a, 'f> {
             may_guard: None,
             carried: FxHashMap::default(),
             offers: FxHashMap::default(),
-claimed: FxHashSet::default(),
+            claimed: FxHashSet::default(),
             refusals: FxHashMap::default(),
             plans: Vec::new(),
             is_incomplete: false,
@@ -159,9 +160,9 @@ claimed: FxHashSet::default(),
         let (mut loops, mut inner, mut obstacle) = (Vec::new(), store, None);
         while let Some(top) = loop_around(body, inner).filter(|&top| self.is_in_regions(top)) {
             if inner != store && *self.offers.entry(top).and_modify(|count| *count += 1).or_default() >= SEARCH_LIMIT {
-break;
-}
-match self.admits(touch, inner, top) {
+                break;
+            }
+            match self.admits(touch, inner, top) {
                 Ok(needs_guard) => loops.push((top, needs_guard)),
                 Err(found) => obstacle = Some(found).filter(|_| loops.is_empty()),
             }
@@ -262,7 +263,7 @@ match self.admits(touch, inner, top) {
         paths.carriers(body).for_each(|op| *self.carried_by(op) += 1);
         self.claimed.extend(accesses.iter().map(|access| access.op));
         let stored_operand = stored_operand(body, store.op).expect("a candidate has one");
-self.plans.push(Plan { top, needs_guard, accesses, load, store: store.op, stored_operand });
+        self.plans.push(Plan { top, needs_guard, accesses, load, store: store.op, stored_operand });
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use rstest::rstest;
 #[case::licm("licm")]
 #[case::canonicalize("canonicalize")]
 #[case::clean_up("cse,canonicalize,cse")]
+#[case::guard_loops("guard-loops")]
 #[case::cse("cse")]
 #[case::dce("dce")]
 #[case::strength_reduce("strength-reduce")]
@@ -20,4 +21,11 @@ fn generated_programs_keep_their_meaning(#[case] passes: &str) {
         assert!(summary.discarded * 5 < summary.compared, "{summary}");
         assert!(summary.changed.iter().all(|&(_, changed)| changed * 2 > summary.compared), "{summary}");
     }
+}
+
+#[test]
+fn promoted_cells_keep_their_meaning() {
+    let summary = fuzz("licm,cse,promote-cells,guard-loops", seeds(100));
+    println!("{summary}");
+    assert!(summary.compared < 80 || summary.changed_by("promote-cells") * 10 > summary.compared, "{summary}");
 }

@@ -1,7 +1,7 @@
 //! Ops of the `affine` dialect. Their operands must stay valid dimensions and symbols, wherever a pass moves them.
 
+use super::buffers::LENGTH;
 use super::choices::Choices;
-use super::memory::LENGTH;
 use super::scope::{Generator, Growth, Ty, Var, Wish};
 
 impl Generator {

@@ -45,7 +45,7 @@ impl Generator {
             (5 * risk, |g, c| vec![g.division(c)]),
             (7 * memory, |g, c| g.memref_access(c)),
             (3 * memory, |g, c| g.pointer_access(c)),
-            (4 * memory, |g, c| g.update(c)),
+            ((4 + 6 * in_loop) * memory, |g, c| g.update(c)),
             (2 * memory, |g, c| vec![g.call(c)]),
             (8 * in_affine_loop, |g, c| vec![g.affine_apply(c)]),
             (6 * in_affine_loop * memory, |g, c| g.affine_access(c)),

@@ -21,6 +21,7 @@ macro_rules! define {
 }
 
 mod affine;
+mod buffers;
 mod choices;
 mod control;
 mod loops;
@@ -44,8 +45,8 @@ use super::execution::describe_call;
 /// A module with one function to call, and the arguments to call it with.
 ///
 /// It has nested `scf.for`, `scf.while` and `affine.for` loops and conditionals over integers of 1 to 64 bits and
-/// `index`, has reductions of integers and floats, and reaches memory through overlapping views, pointers and calls. It
-/// always ends, and seldom has undefined behaviour.
+/// `index`, has reductions of integers and floats, and reaches memory through overlapping views, globals, allocations,
+/// pointers and calls. It always ends, and seldom has undefined behaviour.
 ///
 /// It displays as a file, with the call in a comment.
 #[derive(Clone)]
@@ -79,7 +80,8 @@ impl Program {
         &self.text
     }
 
-    /// The arguments, which are integers and one-dimensional buffers of integers. Those for pointers hold `i64`.
+    /// The arguments, which are integers, one-dimensional buffers of integers, and aliases of those. Buffers for
+    /// pointers hold `i64`.
     pub fn arguments(&self) -> &[Arg] {
         &self.arguments
     }

@@ -126,7 +126,10 @@ pub(super) struct Generator {
     pub scope: Vec<(Label, Var)>,
     /// The counters of the `affine.for` loops around the place.
     pub dimensions: Vec<Var>,
-    /// The functions that the main one calls.
+    /// The lines that start the main function, and those that end it.
+    pub prologue: Vec<String>,
+    pub epilogue: Vec<String>,
+    /// The functions that the main one calls, and the globals.
     pub callees: BTreeSet<String>,
     /// How many values of each type have been stored for the comparison.
     pub observed: BTreeMap<Ty, usize>,
@@ -148,12 +151,14 @@ impl Generator {
         g.statements(c.list(1, 3));
         g.statements(c.list(0, 2));
         let results: Vec<Var> = c.list(0, 2).iter().map(|c| g.operand(c, None, Wish::Sound)).collect();
+        std::mem::take(&mut g.epilogue).iter().for_each(|line| g.line(line));
         g.terminator("return", &results);
         g.declare_observations();
 
         let parameters = join(g.parameters.iter().map(|(name, ty, _)| format!("{name}: {ty}")));
         let (name, arrow, callees) = (Program::FUNCTION, arrow(&results), String::from_iter(g.callees));
-        let text = format!("{callees}func.func @{name}({parameters}){arrow} {{\n{}}}\n", g.body);
+        let prologue: String = g.prologue.iter().flat_map(|line| ["  ", line, "\n"]).collect();
+        let text = format!("{callees}func.func @{name}({parameters}){arrow} {{\n{prologue}{}}}\n", g.body);
         (text, g.parameters.into_iter().map(|(_, _, argument)| argument).collect())
     }
 

@@ -1,6 +1,13 @@
+mod alias;
+mod guard;
+mod loads;
+mod promote;
+mod scalars;
+
+use oxlir::pass::{PassManager, Remark, Remarks};
 use oxlir::passes::licm::{can_be_hoisted, hoist_invariants};
 use oxlir::prelude::*;
-use oxlir::testing::{Arg, Harness, args, expect, run};
+use oxlir::testing::{Arg, Harness, Outcome, args, expect, run};
 use oxlir::{Implementation, context};
 use rstest::rstest;
 
@@ -79,6 +86,28 @@ fn verdict(build: BuildOp) -> (bool, bool) {
     (possible, !outcome.module().lookup("f").unwrap().regions().0.is_ancestor(owner, op))
 }
 
+/// Runs `passes`, and checks that a second run changes nothing.
+fn settled(passes: &str, text: &str) -> Outcome {
+    let outcome = run(passes, text);
+    run(passes, &outcome.text()).unchanged();
+    outcome
+}
+
+/// The remarks of `passes`.
+fn remarks(passes: &str, text: &str) -> Vec<Remark> {
+    let cx = context();
+    let pipeline = oxlir::passes::registry().parse_pipeline(&cx, &format!("builtin.module({passes})")).unwrap();
+    let mut manager = PassManager::new(pipeline).with_remarks(true);
+    manager.run(&mut Module::parse(&cx, text).unwrap()).unwrap();
+    manager.take_remarks()
+}
+
+/// How many loops lie around each op whose name ends in `suffix`, in order.
+fn loop_depths(outcome: &Outcome, suffix: &str) -> Vec<usize> {
+    let ops = outcome.module().root().walk(WalkOrder::Pre).filter(|op| op.name().ends_with(suffix));
+    ops.map(|op| op.ancestors().filter(|op| op.body.interface::<dyn LoopLike>(op.id).is_some()).count()).collect()
+}
+
 #[test]
 fn the_yield_cannot_be_hoisted() {
     let (module, owner, op) = loop_around(|b, _| pure(b, &[]));
@@ -99,7 +128,7 @@ fn each_op_leaves_as_many_loops_as_it_can() {
               %d = arith.muli %a, %a : index
               %e = arith.addi %b, %j : index
               scf.if %c {
-                %stays = arith.subi %n, %n : index
+                %f = arith.subi %n, %n : index
                 scf.for %k = %n to %n step %n {
                   %g = arith.xori %n, %n : index
                   "test.op"(%g, %e, %d) : (index, index, index) -> ()
@@ -110,19 +139,19 @@ fn each_op_leaves_as_many_loops_as_it_can() {
           return
         }"#,
     );
-    assert_eq!(outcome.statistic("hoisted"), 4);
+    assert_eq!(outcome.statistic("hoisted"), 5);
     outcome.keep_names().expect(expect![[r#"
         module {
           func.func @f(%n: index, %c: i1) {
             %a = arith.addi %n, %n : index
             %d = arith.muli %a, %a : index
+            %f = arith.subi %n, %n : index
+            %g = arith.xori %n, %n : index
             scf.for %i = %n to %n step %n {
               %b = arith.muli %a, %i : index
               scf.for %j = %n to %n step %n {
                 %e = arith.addi %b, %j : index
                 scf.if %c {
-                  %stays = arith.subi %n, %n : index
-                  %g = arith.xori %n, %n : index
                   scf.for %k = %n to %n step %n {
                     "test.op"(%g, %e, %d) : (index, index, index) -> ()
                   }
@@ -142,9 +171,9 @@ fn each_op_leaves_as_many_loops_as_it_can() {
 #[case::by_zero("%r = arith.remui %x, %zero : i32", 0)]
 #[case::signed_by_minus_one("%r = arith.divsi %x, %minus : i32", 0)]
 #[case::unsigned_by_all_ones("%r = arith.divui %x, %minus : i32", 1)]
-#[case::pure_branch("scf.if %c { %r = arith.addi %x, %y : i32 }", 1)]
+#[case::pure_branch("scf.if %c { %r = arith.addi %x, %y : i32 }", 2)]
 #[case::branch_that_may_trap("scf.if %c { %r = arith.divui %x, %y : i32 }", 0)]
-#[case::branch_on_possible_poison("scf.if %poison { %r = arith.addi %x, %y : i32 }", 0)]
+#[case::branch_on_possible_poison("scf.if %poison {}", 0)]
 #[case::loop_that_may_not_end("scf.while : () -> () { scf.condition(%c) } do { scf.yield }", 0)]
 fn only_what_cannot_go_wrong_is_speculated(#[case] op: &str, #[case] hoisted: u64) {
     let text = format!(
@@ -212,14 +241,14 @@ fn a_user_that_comes_before_its_operand_is_looked_at_again() {
 fn an_op_moves_once_however_deep_the_nest() {
     let level = |i| format!("scf.for %i{i} = %n to %n step %n {{ %v{i} = arith.addi %n, %n : index\n");
     let text = format!(
-        "func.func @f(%n: index) {{ {} {} return }}",
+        "func.func @f(%n: index) {{ {} \"test.op\"() : () -> () {} return }}",
         (0..1000).map(level).collect::<String>(),
         "}".repeat(1000)
     );
     let mut module = Module::parse(&context(), text).unwrap();
     let body = module.function_mut("f").unwrap();
     let roots = body.roots().to_vec();
-    assert_eq!(hoist_invariants(body, &roots), 1000);
+    assert_eq!(hoist_invariants(body, &roots, None, &mut Remarks::default()).hoisted, 1000);
     assert!(
         body.walk_regions(&roots, WalkOrder::Pre)
             .all(|op| body.name(op) != "arith.addi" || body.parent_op(op).is_none())
