@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod canonicalize;
 pub mod cse;
 pub mod dce;
+pub mod exit_values;
 pub mod flatten_memref;
 pub mod licm;
 pub mod lower_affine;
@@ -24,6 +25,7 @@ pub fn registry() -> PassRegistry {
     registry.add(analysis::scev::pass());
     registry.add(cse::pass());
     registry.add(dce::pass());
+    registry.add(exit_values::pass());
     registry.add(flatten_memref::pass());
     registry.add(licm::pass());
     registry.add(licm::guard_pass());

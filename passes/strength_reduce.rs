@@ -1,177 +1,232 @@
-//! Strength reduction: products that grow by the same amount on each trip become carried values and additions.
+//! Strength reduction: products and addresses that follow a recurrence become carried values and additions.
 //!
-//! Only values that change from trip to trip are replaced. An op's result of that kind is never a valid dimension or
-//! symbol of an affine map, unless an affine scope lies between it and the loop, and that is not entered.
+//! Each replaced op gives way to at most one addition for each degree of its recurrence, so no trip gets dearer, and
+//! what is left has no candidate, so a second run changes nothing.
 
-mod unused;
+mod candidates;
+mod counter;
+mod variables;
 
-use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
-use oxlir_ir::pass::{Pass, PassContext};
-use oxlir_ir::rewrite::{Implementor, Match, Patterns, Rewriter, Rewritten};
-use oxlir_ir::{
-    Body, IntegerArithmetic, IntegerBuilder, IntegerFunction, LoopLike, Op, Region, Result, WalkOrder, with_stack,
-};
-use rustc_hash::FxHashSet;
+use oxlir_ir::pass::{Goal, OptionField, Options, Pass, PassContext, Reason, Remarks};
+use oxlir_ir::rewrite::{Implementor, Match, Rewriter, Rewritten};
+use oxlir_ir::{Body, Location, LoopLike, Op, Region, Result, WalkOrder};
 
-use crate::analysis::scev::{Expander, Expr, ExprKind, ScalarEvolution, is_transparent};
+use self::candidates::Survey;
+use crate::analysis::scev::{Budget, Expander, LoopId, Obstacle, ScalarEvolution, Site};
+use crate::canonicalize::drop_dead_and_duplicate_carried;
 
-/// The greatest [size](crate::analysis::scev::Expressions::size) of a recurrence that is worth setting up.
-pub const MAX_SETUP_SIZE: usize = 64;
-
-/// The pass `strength-reduce`. Its statistics are the fields of [`Statistics`].
+/// The pass `strength-reduce`. Its options are a [`Budget`], and its statistics are those of [`Statistics`].
 pub fn pass() -> Pass {
-    Pass::function("strength-reduce", run)
+    Pass::function_with("strength-reduce", Budget::default(), run)
         .with_title("StrengthReduce")
-        .with_summary("Turn multiplications by a loop's counter into carried values and additions")
+        .with_summary("Turn products and addresses that grow with a loop into carried values and additions")
 }
 
-fn run(body: &mut Body, cx: &mut PassContext<'_>) -> Result<()> {
-    let Statistics { loops, multiplies, carried, dropped } = reduce_strength(body, cx.regions());
-    cx.count("loops", loops);
-    cx.count("multiplies", multiplies);
-    cx.count("carried", carried);
-    cx.count("dropped", dropped);
-    cx.set_changed(loops > 0);
+impl Options for Budget {
+    fn fields(&mut self) -> Vec<OptionField<'_>> {
+        vec![
+            OptionField::new("max-carried", "A loop that carries this many values gets no more", &mut self.carried),
+            OptionField::new("max-setup-ops", "The most ops that compute one start, step or exit value", &mut self.ops),
+        ]
+    }
+}
+
+fn run(body: &mut Body, cx: &mut PassContext<'_>, budget: &Budget) -> Result<()> {
+    let regions = cx.regions();
+    let statistics = reduce_strength(body, regions, *budget, cx.remarks());
+    statistics.report(cx);
+    cx.set_changed(!statistics.loops.is_empty());
     Ok(())
 }
 
-/// What strength reduction did.
+/// Applies [`StrengthReducer::reduce`] to each loop within `regions`, inner loops first.
+pub fn reduce_strength(body: &mut Body, regions: &[Region], budget: Budget, remarks: &mut Remarks) -> Statistics {
+    let loops: Vec<_> = body
+        .walk_regions(regions, WalkOrder::Post)
+        .filter(|&op| !body.regions(op).is_empty())
+        .filter_map(|op| Some(Implementor { op, model: body.interface::<dyn LoopLike>(op)? }))
+        .collect();
+    if loops.is_empty() {
+        return Statistics::default();
+    }
+    remarks.forget(Goal::Reduce);
+    let (mut scev, mut reducer) = (ScalarEvolution::new(body), StrengthReducer::new(budget, remarks));
+    for root in loops {
+        if body.is_live(root.op) {
+            reducer.reduce_in(&mut Rewriter::new(body, &mut scev), root);
+        }
+    }
+    reducer.statistics
+}
+
+/// How many candidates of one kind there were, and how many of them were replaced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Outermost results that have a known recurrence.
+    pub candidates: usize,
+    /// Those that were replaced.
+    pub reduced: usize,
+}
+
+/// What strength reduction did.
+#[derive(Clone, Debug, Default)]
 pub struct Statistics {
-    /// Loops in which it reduced something.
-    pub loops: usize,
-    /// Multiplications and shifts that it removed from those loops.
-    pub multiplies: usize,
+    /// Integer results that contain a multiplication, a shift or an extension.
+    pub arithmetic: Tally,
+    /// Pointers.
+    pub geps: Tally,
+    /// Where each loop that changed comes from, and how many of its candidates were replaced.
+    pub loops: Vec<(Location, usize)>,
     /// Carried values that it added.
     pub carried: usize,
-    /// Carried values that it dropped, because only their own increments still used them.
+    /// Carried values that it dropped.
     pub dropped: usize,
+    /// Counters that it gave new bounds.
+    pub rebased: usize,
+    /// How long it took.
+    pub time: Duration,
 }
 
-/// Applies [`reduce_loop`] to each loop within `regions`.
-pub fn reduce_strength(body: &mut Body, regions: &[Region]) -> Statistics {
-    let (mut scev, mut statistics) = (ScalarEvolution::new(body), Statistics::default());
-    // Inner loops go first: a product that only their recurrences use then needs no variable of its own.
-    Patterns::new().with_stateful(|root, m| reduce_loop(root, m, &mut statistics)).apply_once(
-        body,
-        regions,
-        &mut scev,
-        WalkOrder::Post,
-    );
-    statistics
-}
-
-/// The pattern. It removes the multiplications of the loop, outside the loops within it, that are affine recurrences
-/// of it or of a loop around it, together with the additions that build on them.
-pub fn reduce_loop(
-    root: Implementor<dyn LoopLike>,
-    mut m: Match<'_, ScalarEvolution>,
-    statistics: &mut Statistics,
-) -> Option<Rewritten> {
-    let (body, scev) = m.state();
-    if !root.model.is_sequential() || !is_transparent(body, root.op) {
-        return None;
+impl Statistics {
+    /// Adds a later run on the same code, and returns whether that changed it. What stayed before was a candidate again.
+    pub fn absorb(&mut self, later: Self) -> bool {
+        for (own, later) in [(&mut self.arithmetic, later.arithmetic), (&mut self.geps, later.geps)] {
+            *own = Tally { candidates: own.reduced + later.candidates, reduced: own.reduced + later.reduced };
+        }
+        self.carried += later.carried;
+        self.dropped += later.dropped;
+        self.rebased += later.rebased;
+        self.time += later.time;
+        self.loops.extend(&later.loops);
+        !later.loops.is_empty()
     }
-    let mut plan = Plan::default();
-    plan.collect(body, scev, root.model.regions(body, root.op));
-    if plan.candidates.is_empty() {
-        return None;
+
+    /// Adds these to the statistics of a running pass.
+    pub fn report(&self, cx: &mut PassContext<'_>) {
+        cx.count("arithmetic-candidates", self.arithmetic.candidates);
+        cx.count("arithmetic-reduced", self.arithmetic.reduced);
+        cx.count("gep-candidates", self.geps.candidates);
+        cx.count("gep-reduced", self.geps.reduced);
+        cx.count("loops", self.loops.len());
+        cx.count("carried", self.carried);
+        cx.count("dropped", self.dropped);
+        cx.count("rebased", self.rebased);
+        cx.count("nanoseconds", self.time.as_nanos() as usize);
+        for &(location, reduced) in &self.loops {
+            cx.count_at("reduced in the loop", location, reduced);
+        }
     }
-    plan.find_leftovers(body);
-    Some(m.rewrite(|rewriter| plan.apply(rewriter, statistics)))
 }
 
-/// An op that a recurrence can replace.
-struct Candidate {
+/// A sequential loop that scalar evolution follows.
+#[derive(Clone, Copy)]
+struct Loop {
     op: Op,
-    expr: Expr,
-    builder: &'static dyn IntegerBuilder,
+    id: LoopId,
+    model: &'static dyn LoopLike,
 }
 
-#[derive(Default)]
-struct Plan {
-    /// The loop's integer arithmetic, in order.
-    arithmetic: Vec<Op>,
-    multiplies: Vec<Op>,
-    /// In order.
-    candidates: Vec<Candidate>,
-    /// The candidates, and the ops that only they need.
-    doomed: FxHashSet<Op>,
+/// The pattern, with what it keeps from loop to loop.
+pub struct StrengthReducer<'a> {
+    expander: Expander,
+    survey: Survey,
+    remarks: &'a mut Remarks,
+    /// What it has done so far.
+    pub statistics: Statistics,
 }
 
-impl Plan {
-    fn collect(&mut self, body: &Body, scev: &mut ScalarEvolution, regions: &[Region]) {
-        for op in regions.iter().flat_map(|&region| body.region_ops(region)) {
-            if body.regions(op).is_empty() {
-                self.consider(body, scev, op);
-            } else if is_transparent(body, op) && body.interface::<dyn LoopLike>(op).is_none() {
-                with_stack(|| self.collect(body, scev, body.regions(op)));
-            }
-        }
+impl<'a> StrengthReducer<'a> {
+    /// A reducer that stays within `budget`, and tells `remarks` why a product stays.
+    pub fn new(budget: Budget, remarks: &'a mut Remarks) -> Self {
+        Self { expander: Expander::new(budget), survey: Survey::default(), remarks, statistics: Statistics::default() }
     }
 
-    fn consider(&mut self, body: &Body, scev: &mut ScalarEvolution, op: Op) -> Option<()> {
-        let model = body.interface::<dyn IntegerArithmetic>(op)?;
-        let computed = model.describe(body, op).filter(|_| body.has_no_effects(op))?;
-        self.arithmetic.push(op);
-        let is_candidate = |&value| body.defining_op(value).is_some_and(|source| self.doomed.contains(&source));
-        match computed.function {
-            IntegerFunction::Mul | IntegerFunction::ShiftLeft => self.multiplies.push(op),
-            IntegerFunction::Add | IntegerFunction::Sub if computed.operands.iter().any(is_candidate) => {}
-            _ => return None,
-        }
-        let (expr, builder) = (scev.of(body, body.result(op))?, model.builder());
-        scev.exprs().as_affine(expr)?;
-        if scev.exprs().size(expr) <= MAX_SETUP_SIZE && scev.can_expand(body, expr, builder) {
-            self.candidates.push(Candidate { op, expr, builder });
-            self.doomed.insert(op);
-        }
-        Some(())
+    /// Reduces the ops of one loop, outside the loops within it. Apply it to inner loops first: a product that only
+    /// their starts use then needs no variable of its own.
+    pub fn reduce(&mut self, root: Implementor<dyn LoopLike>, m: Match<'_, ScalarEvolution>) -> Option<Rewritten> {
+        m.try_rewrite(|rewriter| self.reduce_in(rewriter, root))
     }
 
-    /// Dooms the ops between candidates, such as casts, so that what they use needs no replacement for their sake.
-    fn find_leftovers(&mut self, body: &Body) {
-        for &op in self.arithmetic.iter().rev() {
-            if body.is_used(body.result(op)) && !self.is_needed(body, op) {
-                self.doomed.insert(op);
-            }
+    fn reduce_in(&mut self, rewriter: &mut Rewriter<'_, ScalarEvolution>, root: Implementor<dyn LoopLike>) -> bool {
+        let (started, Implementor { op, model }) = (Instant::now(), root);
+        let (body, scev) = rewriter.state();
+        let Some(id) = scev.loop_id(body, op) else {
+            candidates::explain_unfollowed(body, root, self.remarks);
+            return false;
+        };
+        let location = body.location(op);
+        let (current, carried_before) = (Loop { op, id, model }, self.expander.carried());
+        let merged = variables::merge_equal(rewriter, &mut self.expander, current);
+        let within = self.replace_candidates(rewriter, current);
+        let after = variables::reduce_after(rewriter, &mut self.expander, current);
+        let reduced = within + self.count(false, after);
+        let mut dropped = drop_dead_and_duplicate_carried(rewriter, op);
+        let mut rebased = 0;
+        // A loop that is left with nothing to do goes with its carried values.
+        while rewriter.is_live(op) && counter::rebase(rewriter, &mut self.expander, current) {
+            rebased = 1;
+            dropped += drop_dead_and_duplicate_carried(rewriter, op);
         }
+
+        let (statistics, changed) =
+            (&mut self.statistics, merged + reduced + dropped + rebased > 0 || !rewriter.is_live(op));
+        statistics.loops.extend(changed.then(|| (location, reduced)));
+        statistics.carried += self.expander.carried() - carried_before;
+        statistics.dropped += dropped;
+        statistics.rebased += rebased;
+        statistics.time += started.elapsed();
+        changed
     }
 
-    fn is_needed(&self, body: &Body, op: Op) -> bool {
-        body.users(body.result(op)).any(|user| !self.doomed.contains(&user))
+    /// Counts candidates that were all replaced.
+    fn count(&mut self, are_pointers: bool, reduced: usize) -> usize {
+        let tally = self.tally(are_pointers);
+        (tally.candidates, tally.reduced) = (tally.candidates + reduced, tally.reduced + reduced);
+        reduced
     }
 
-    fn apply(self, rewriter: &mut Rewriter<'_, ScalarEvolution>, statistics: &mut Statistics) {
-        for &Candidate { op, expr, builder } in &self.candidates {
-            if !self.is_needed(rewriter, op) {
-                continue;
-            }
-            let mut expander = Expander::new(rewriter, builder, op).avoiding(&self.doomed);
-            let replacement = expander.expand(expr);
-            statistics.carried += expander.carried();
-            if let Some(replacement) = replacement {
-                rewriter.replace_uses(rewriter.result(op), replacement);
-            }
-        }
-        // Only now: an op that is unused for the moment may hold an unknown of a later candidate.
-        for candidate in self.candidates.iter().rev() {
-            rewriter.erase_if_dead(candidate.op);
-        }
-        // The variables that the products were made from may have no other use. An inner one can keep an outer alive.
-        let (exprs, mut loops) = (rewriter.state().1.exprs(), BTreeSet::new());
-        for candidate in &self.candidates {
-            exprs.for_each(candidate.expr, |part| {
-                if let ExprKind::Recurrence(id) = exprs.kind(part) {
-                    loops.insert(id);
-                }
+    fn tally(&mut self, is_pointer: bool) -> &mut Tally {
+        if is_pointer { &mut self.statistics.geps } else { &mut self.statistics.arithmetic }
+    }
+
+    fn replace_candidates(&mut self, rewriter: &mut Rewriter<'_, ScalarEvolution>, current: Loop) -> usize {
+        let (body, scev) = rewriter.state();
+        let mut pending = self.survey.find(body, scev, current, self.remarks);
+        self.expander.avoid(self.survey.doomed());
+        let (mut replaced, mut next) = (Vec::new(), 0);
+        while let Some(&candidate) = pending.get(next) {
+            next += 1;
+            let (value, is_pointer) = (rewriter.result(candidate.op), candidate.is_pointer);
+            let site = Site::replacing(rewriter, candidate.op, candidate.builder);
+            let outcome = candidate.verdict(rewriter).and_then(|()| {
+                self.expander.expand(rewriter, site, candidate.expr).map_err(|obstacle| match obstacle {
+                    Obstacle::TooManyCarried => Reason::OverBudget,
+                    Obstacle::CannotCarry => Reason::CannotCarry,
+                    Obstacle::TooManyOps => Reason::NotProfitable,
+                    Obstacle::MayBePoison => Reason::Other("its start or step may be poison"),
+                    Obstacle::Unsupported => Reason::Other("its dialect has no ops for its start or step"),
+                })
             });
+            match outcome {
+                Ok(replacement) => {
+                    rewriter.replace_uses(value, replacement);
+                    replaced.push(candidate.op);
+                    self.count(is_pointer, 1);
+                }
+                Err(reason) => {
+                    self.tally(is_pointer).candidates += 1;
+                    let (body, scev) = rewriter.state();
+                    self.survey.keep(body, scev.exprs(), (candidate.op, reason), &mut pending, self.remarks);
+                }
+            }
         }
-        for id in loops.into_iter().rev() {
-            statistics.dropped += unused::drop_unused_recurrences(rewriter, id);
+        self.expander.avoid([]);
+        // Only now: an op that is unused for the moment may hold an unknown of a later candidate.
+        for &op in replaced.iter().rev() {
+            rewriter.erase_if_dead(op);
         }
-        statistics.loops += 1;
-        statistics.multiplies += self.multiplies.iter().filter(|&&op| !rewriter.is_live(op)).count();
+        replaced.len()
     }
 }

@@ -197,11 +197,6 @@ impl PointerArithmetic for WithinBase {
     fn advance(&self, b: &Builder<'_>, base: Value, bytes: Value) -> Value {
         gep(b, NoWrap::NONE, Type::I8, base, [bytes])
     }
-
-    fn advance_scaled(&self, b: &Builder<'_>, base: Value, count: Value, stride: i64) -> Option<Value> {
-        let unit = ArrayType::new(b.cx(), u32::try_from(stride).ok()?.into(), Type::I8);
-        Some(gep(b, NoWrap::NONE, unit, base, [count]))
-    }
 }
 
 impl ViewLike for WithinBase {

@@ -3,3 +3,4 @@
 pub mod alias;
 pub mod recurrences;
 pub mod scev;
+pub(crate) mod trips;

@@ -82,7 +82,7 @@ impl Location {
     }
 
     /// The first position in a file that this location holds.
-    pub(crate) fn file_line_column(self, cx: &Context) -> Option<(&[u8], u32, u32)> {
+    pub fn file_line_column(self, cx: &Context) -> Option<(&[u8], u32, u32)> {
         match self.origin() {
             Origin::Unknown => None,
             Origin::Source(id, offset) => {

@@ -11,6 +11,7 @@ use rstest::rstest;
 #[case::cse("cse")]
 #[case::dce("dce")]
 #[case::strength_reduce("strength-reduce")]
+#[case::exit_values("strength-reduce,loop-exit-values,strength-reduce")]
 #[case::unroll("unroll-loops")]
 #[case::unroll_by_three("licm,unroll-loops{factor=3},canonicalize")]
 #[case::all("licm,strength-reduce,cse,strength-reduce,licm")]

@@ -4,6 +4,7 @@ mod canonicalize;
 mod cse;
 mod dce;
 mod differential;
+mod exit_values;
 mod helper;
 mod licm;
 mod lowering;

@@ -13,7 +13,7 @@ use smallvec::{SmallVec, smallvec};
 use super::range::Ranges;
 use super::trips::Trips;
 use super::users::Users;
-use super::{Expr, Expressions, LoopId};
+use super::{Expr, ExprKind, Expressions, LoopId};
 
 /// How many of the values that have one expression are remembered, the latest ones.
 const MAX_HOLDERS: usize = 8;
@@ -22,21 +22,6 @@ const MAX_OPEN: usize = 24;
 /// How many keys closing may forget for each op and each query, on average. Values that all depend on one another
 /// would otherwise be worked out exponentially often.
 const CREDIT: i64 = 8;
-
-/// When a value is poison. Its expression does not tell: that has no flags, and `x - x` has no `x`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Poison {
-    Never,
-    /// Only where a fresh expansion of its expression would be.
-    AsExpanded,
-    Maybe,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Facts {
-    pub expr: Expr,
-    pub poison: Poison,
-}
 
 /// A widening to a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,7 +47,7 @@ type Keys = SmallVec<[Key; 2]>;
 
 #[derive(Clone, Default)]
 struct Entry {
-    facts: Option<Facts>,
+    expr: Option<Expr>,
     dependents: Keys,
     /// Keys that were computed from what this one was while they were open. Only a change to the IR affects them.
     watchers: Option<Box<Keys>>,
@@ -99,8 +84,8 @@ impl Cache {
         if let Key::Value(value, None) = key { &mut self.values[value] } else { self.others.entry(key).or_default() }
     }
 
-    pub fn get(&self, value: Value, view: View) -> Option<Facts> {
-        self.entry(Key::Value(value, view))?.facts
+    pub fn get(&self, value: Value, view: View) -> Option<Expr> {
+        self.entry(Key::Value(value, view))?.expr
     }
 
     /// Notes that the reader has looked at `key`.
@@ -117,12 +102,11 @@ impl Cache {
         }
     }
 
-    /// Records `facts`, until `value` or one of `sources` is forgotten.
-    pub fn insert(&mut self, value: Value, facts: Facts, sources: impl IntoIterator<Item = Value>) {
-        self.values[value].facts = Some(facts);
-        sources.into_iter().for_each(|source| self.add_dependent(Key::Value(source, None), Key::Value(value, None)));
-        if facts.poison != Poison::Maybe {
-            let holders = self.holders.entry(facts.expr).or_default();
+    /// Records the expression of a view of `value`, until that is forgotten.
+    pub fn set(&mut self, exprs: &Expressions, value: Value, view: View, expr: Expr) {
+        self.entry_mut(Key::Value(value, view)).expr = Some(expr);
+        if view.is_none() && !matches!(exprs.kind(expr), ExprKind::Unknown(_)) {
+            let holders = self.holders.entry(expr).or_default();
             if holders.len() == MAX_HOLDERS {
                 holders.remove(0);
             }
@@ -130,18 +114,10 @@ impl Cache {
         }
     }
 
-    pub fn set(&mut self, value: Value, view: View, facts: Facts) {
-        match view {
-            None => self.insert(value, facts, []),
-            Some(_) => self.entry_mut(Key::Value(value, view)).facts = Some(facts),
-        }
-    }
-
-    /// Values that can stand in for an expansion of `expr`, wherever they are in scope.
+    /// Values that have the expression `expr`. They may be poison where an expansion of it would not be.
     pub fn holders(&self, expr: Expr) -> impl Iterator<Item = Value> + '_ {
-        let still_holds = move |facts: Facts| facts.expr == expr && facts.poison != Poison::Maybe;
         let all = self.holders.get(&expr).into_iter().flatten().copied();
-        all.filter(move |&value| self.get(value, None).is_some_and(still_holds))
+        all.filter(move |&value| self.get(value, None) == Some(expr))
     }
 
     /// Starts a query from outside the analysis.
@@ -179,7 +155,7 @@ impl Cache {
 
     /// Forgets `key` and all that was derived from it, since the IR has changed.
     pub fn forget(&mut self, exprs: &Expressions, key: Key) {
-        let is_used = |entry: &Entry| entry.facts.is_some() || !entry.dependents.is_empty() || entry.watchers.is_some();
+        let is_used = |entry: &Entry| entry.expr.is_some() || !entry.dependents.is_empty() || entry.watchers.is_some();
         if self.entry(key).is_some_and(is_used) {
             self.forget_all(exprs, smallvec![key], None);
         }
@@ -198,7 +174,7 @@ impl Cache {
             }
             self.credit -= i64::from(closed.is_some());
             let entry = self.entry_mut(key);
-            entry.facts = None;
+            entry.expr = None;
             pending.extend(entry.dependents.drain(..));
             match closed {
                 Some(closed) => {

@@ -1,11 +1,10 @@
 //! The values that loops define: counters, carried values and results.
 
-use oxlir_ir::{Body, Bound, Carried, Induction, LoopLike, Value, Values};
+use oxlir_ir::{Body, Bound, Carried, Induction, LoopLike, Value};
 
-use super::cache::{Extension, Key, Poison, View};
-use super::derive::creates_poison;
-use super::expr::{Operands, is_tracked};
-use super::{Expr, ExprKind, LoopId, MAX_UPDATE_OPS, Number, ScalarEvolution, depth_of};
+use super::cache::{Extension, Key, View};
+use super::expr::Operands;
+use super::{Expr, ExprKind, LoopId, Number, ScalarEvolution};
 
 /// A part of an [`Induction`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +22,7 @@ impl ScalarEvolution {
         let (ty, floor) = (body.ty(induction.variable), self.floor_of(body, induction.variable));
         super::width_of(body.cx(), ty)?;
         let plain = match [induction.lower, induction.upper, induction.step][part as usize] {
-            Bound::Value(value) => return (body.ty(value) == ty).then(|| self.read(body, value, view, floor).expr),
+            Bound::Value(value) => return (body.ty(value) == ty).then(|| self.read(body, value, view, floor)),
             Bound::Constant(number) => self.exprs.constant(ty, number),
             Bound::Opaque => {
                 let maps = body.interface::<dyn LoopLike>(op)?.affine_bounds(body, op)?;
@@ -55,12 +54,12 @@ impl ScalarEvolution {
         view: View,
         floor: usize,
     ) -> Option<Expr> {
-        let [init, mut next] = [carried.init, carried.next].map(|value| self.read(body, value, view, floor).expr);
+        let [init, mut next] = [carried.init, carried.next].map(|value| self.read(body, value, view, floor));
         if self.loops.header(id).condition.is_some() {
             next = self.before_the_test(body, id, next, floor)?;
         }
         let mut operands = Operands::from_slice(&[init]);
-        let current = self.opaque(body, carried.argument, view).expr;
+        let current = self.opaque(body, carried.argument, view);
         match self.exprs.sub(next, current).and_then(|step| self.as_polynomial(step, id)) {
             Some(step) => operands.extend(step),
             None => {
@@ -94,7 +93,7 @@ impl ScalarEvolution {
         if let ExprKind::Unknown(value) = self.exprs.kind(inner)
             && let Some(&origin) = self.loops.header(id).origins.get(&value)
         {
-            return (body.ty(origin) == body.ty(value)).then(|| self.read(body, origin, view, floor).expr);
+            return (body.ty(origin) == body.ty(value)).then(|| self.read(body, origin, view, floor));
         }
         for operand in &mut operands {
             *operand = self.before_the_test(body, id, *operand, floor)?;
@@ -111,48 +110,18 @@ impl ScalarEvolution {
         view: View,
         floor: usize,
     ) -> Option<Expr> {
-        let expr = self.read(body, origin, view, floor).expr;
+        let expr = self.read(body, origin, view, floor);
         // A view keeps the argument in sight, so that `before_the_test` can see through it.
-        self.is_closed_form(expr, id).then_some(expr).or_else(|| view.map(|_| self.opaque(body, argument, view).expr))
-    }
-
-    /// Whether a carried value is never poison: it starts so, and no op of its update can make it so.
-    pub(super) fn is_update_sound(&mut self, body: &Body, id: LoopId, carried: Carried, floor: usize) -> bool {
-        let (mut reached, mut visited) = (Values::from_slice(&[carried.argument, carried.init, carried.next]), 1);
-        while let Some(&value) = reached.get(visited) {
-            visited += 1;
-            if !is_tracked(body.cx(), body.ty(value)) || reached.len() > MAX_UPDATE_OPS {
-                return false;
-            }
-            if value == carried.argument || self.read(body, value, None, floor).poison == Poison::Never {
-                continue;
-            }
-            let sources = match body.defining_op(value) {
-                _ if depth_of(body, value) < id.depth as usize => None,
-                Some(op) => {
-                    let no_wrap = body.integer_op(op).map(|computed| computed.no_wrap);
-                    let no_wrap = no_wrap.or_else(|| body.pointer_offset(op).map(|_| Default::default()));
-                    no_wrap.filter(|&no_wrap| !creates_poison(body, op, no_wrap)).map(|_| body.operands(op))
-                }
-                None => self.loops.header(id).origins.get(&value).map(std::slice::from_ref),
-            };
-            let Some(sources) = sources else { return false };
-            for source in sources {
-                if !reached.contains(source) {
-                    reached.push(*source);
-                }
-            }
-        }
-        true
+        self.is_closed_form(expr, id).then_some(expr).or_else(|| view.map(|_| self.opaque(body, argument, view)))
     }
 
     /// A result of the loop: its origin, on the trip that the loop does not complete.
     pub(super) fn result(&mut self, body: &Body, id: LoopId, origin: Value, view: View, floor: usize) -> Option<Expr> {
-        let expr = self.read(body, origin, view, floor).expr;
+        let expr = self.read(body, origin, view, floor);
         let header = self.loops.header(id);
         if let Some(carried) = header.carried.get(&origin).filter(|_| view.is_some() && header.condition.is_none()) {
             // That it does not wrap on any trip says nothing of the last update, nor of a loop that makes no trip.
-            let [init, next] = [carried.init, carried.next].map(|value| self.read(body, value, view, floor).expr);
+            let [init, next] = [carried.init, carried.next].map(|value| self.read(body, value, view, floor));
             (self.as_polynomial(expr, id)?[0] == init && self.exprs.denormalize(expr, &[id])? == next).then_some(())?;
         }
         self.at_exit(body, id, expr)

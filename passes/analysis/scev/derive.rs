@@ -1,12 +1,12 @@
 //! From the definition of a value to its expression: the order of the work.
 
 use oxlir_ir::{
-    AffineArithmetic, Body, Bound, Carried, Induction, IntegerOp, NoWrap, Op, PointerOffset, Poisonous, Type, Value,
-    ValueOwner, with_stack,
+    AffineArithmetic, Body, Bound, Carried, Induction, IntegerOp, Op, PointerOffset, Type, Value, ValueOwner,
+    with_stack,
 };
 use smallvec::SmallVec;
 
-use super::cache::{Extension, Facts, Key, Poison, View};
+use super::cache::{Extension, Key, View};
 use super::expr::is_tracked;
 use super::{Expr, ExprKind, LoopId, Number, ScalarEvolution, depth_of, width_of};
 
@@ -14,9 +14,9 @@ use super::{Expr, ExprKind, LoopId, Number, ScalarEvolution, depth_of, width_of}
 enum Definition {
     Opaque,
     Constant(Number),
-    Computed(Op, IntegerOp),
+    Computed(IntegerOp),
     Affine(Op, &'static dyn AffineArithmetic),
-    Address(Op, PointerOffset),
+    Address(PointerOffset),
     Counter(LoopId, Induction),
     Carried(LoopId, Carried),
     /// An argument of the region after a loop's test, with what the test passes to it.
@@ -27,7 +27,7 @@ enum Definition {
 
 type Sources = SmallVec<[(Value, View); 3]>;
 
-/// A value that waits for the facts about its sources.
+/// A value that waits for the expressions of its sources.
 struct Pending {
     value: Value,
     view: View,
@@ -60,38 +60,32 @@ pub(super) fn view_as(body: &Body, value: Value, ty: Type, signed: bool) -> View
     (width_of(body.cx(), body.ty(value)) < width_of(body.cx(), ty)).then_some(Extension { ty, signed })
 }
 
-/// Whether `op` might give poison although no operand is poison.
-pub(super) fn creates_poison(body: &Body, op: Op, no_wrap: NoWrap) -> bool {
-    no_wrap != NoWrap::default()
-        || body.interface::<dyn Poisonous>(op).is_some_and(|model| model.creates_poison(body, op))
-}
-
 impl ScalarEvolution {
-    /// The facts about `value`, whose type has expressions.
-    pub(super) fn facts(&mut self, body: &Body, value: Value) -> Facts {
+    /// The expression of `value`, whose type has expressions.
+    pub(super) fn query(&mut self, body: &Body, value: Value) -> Expr {
         self.refresh(body);
         self.read(body, value, None, 0)
     }
 
-    /// The facts about a view of `value`, as seen from within `floor`.
-    pub(super) fn read(&mut self, body: &Body, value: Value, view: View, floor: usize) -> Facts {
+    /// The expression of a view of `value`, as seen from within `floor`.
+    pub(super) fn read(&mut self, body: &Body, value: Value, view: View, floor: usize) -> Expr {
         let key = Key::Value(value, view);
         if floor > 0 && depth_of(body, value) < floor {
             self.cache.depend_on(Key::Value(value, None));
             return self.opaque(body, value, view);
         }
-        let facts = match self.cache.get(value, view) {
-            Some(facts) => facts,
+        let expr = match self.cache.get(value, view) {
+            Some(expr) => expr,
             None if self.cache.is_open(key) => self.opaque(body, value, view),
             None => with_stack(|| self.derive(body, value, view)),
         };
         self.cache.depend_on(key);
-        facts
+        expr
     }
 
     /// `value` cast to `ty`, as seen from within `floor`.
     pub(super) fn read_as(&mut self, body: &Body, value: Value, ty: Type, signed: bool, floor: usize) -> Option<Expr> {
-        let expr = self.read(body, value, view_as(body, value, ty, signed), floor).expr;
+        let expr = self.read(body, value, view_as(body, value, ty, signed), floor);
         self.exprs.cast(expr, ty, signed)
     }
 
@@ -101,18 +95,16 @@ impl ScalarEvolution {
     }
 
     /// What can be said of `value` without looking at any other.
-    pub(super) fn opaque(&mut self, body: &Body, value: Value, view: View) -> Facts {
-        // The answer for an op's result would rest on ops whose changes nothing here tracks.
-        let (expr, is_sound) = match constant_of(body, value) {
-            Some(number) => (self.exprs.constant(body.ty(value), number), true),
-            None => (self.exprs.unknown(body, value), body.defining_op(value).is_none() && !body.may_be_poison(value)),
+    pub(super) fn opaque(&mut self, body: &Body, value: Value, view: View) -> Expr {
+        let expr = match constant_of(body, value) {
+            Some(number) => self.exprs.constant(body.ty(value), number),
+            None => self.exprs.unknown(body, value),
         };
-        let widened = view.map_or(Some(expr), |Extension { ty, signed }| self.exprs.cast(expr, ty, signed));
-        Facts { expr: widened.expect("it has two nodes"), poison: if is_sound { Poison::Never } else { Poison::Maybe } }
+        view.map_or(Some(expr), |Extension { ty, signed }| self.exprs.cast(expr, ty, signed)).expect("it has two nodes")
     }
 
     /// The stack is explicit, since a chain of ops has any length.
-    fn derive(&mut self, body: &Body, value: Value, view: View) -> Facts {
+    fn derive(&mut self, body: &Body, value: Value, view: View) -> Expr {
         let outer = self.cache.reader;
         let mut stack = SmallVec::<[Pending; 4]>::new();
         stack.push(self.pending(body, value, view));
@@ -139,10 +131,10 @@ impl ScalarEvolution {
                 continue;
             }
             let pending = stack.pop().expect("it has a top");
-            let facts = known.unwrap_or_else(|| self.finish(body, &pending));
+            let expr = known.unwrap_or_else(|| self.finish(body, &pending));
             if stack.is_empty() {
                 self.cache.reader = outer;
-                return facts;
+                return expr;
             }
         }
     }
@@ -152,7 +144,7 @@ impl ScalarEvolution {
         let (floor, mut sources) = (self.floor_of(body, value), Sources::new());
         let mut definition = self.define(body, value).unwrap_or(Definition::Opaque);
         if view.is_some() {
-            let plain = self.read(body, value, None, 0).expr;
+            let plain = self.read(body, value, None, 0);
             let is_recurrence = matches!(self.exprs.kind(plain), ExprKind::Recurrence(_));
             if !is_recurrence && matches!(definition, Definition::Carried(..)) {
                 definition = Definition::Opaque;
@@ -160,11 +152,11 @@ impl ScalarEvolution {
         }
         match definition {
             Definition::Opaque | Definition::Constant(_) => {}
-            Definition::Computed(_, ref computed) => {
+            Definition::Computed(ref computed) => {
                 sources.extend(super::functions::sources(body, computed, body.ty(value), view));
             }
             Definition::Affine(op, _) => sources.extend(body.operands(op).iter().map(|&operand| (operand, None))),
-            Definition::Address(_, PointerOffset { base, ref strides, .. }) => {
+            Definition::Address(PointerOffset { base, ref strides, .. }) => {
                 sources.push((base, None));
                 sources.extend(strides.iter().map(|&(index, _)| (index, view_as(body, index, Type::I64, true))));
             }
@@ -197,13 +189,13 @@ impl ScalarEvolution {
             return Some(Definition::Constant(number));
         } else if let Some(computed) = body.integer_op(op) {
             let is_scalar = is_integer(value) && computed.operands.iter().all(|&operand| is_integer(operand));
-            is_scalar.then_some(Definition::Computed(op, computed))?
+            is_scalar.then_some(Definition::Computed(computed))?
         } else if let Some(model) = body.interface::<dyn AffineArithmetic>(op) {
             Definition::Affine(op, model)
         } else {
             let offset = body.pointer_offset(op).filter(|_| is_tracked(cx, ty) && !is_integer(value))?;
             let is_scalar = body.ty(offset.base) == ty && offset.strides.iter().all(|&(index, _)| is_integer(index));
-            is_scalar.then_some(Definition::Address(op, offset))?
+            is_scalar.then_some(Definition::Address(offset))?
         };
         let is_ready = body.operands(op).iter().all(|&operand| is_ready_for(body, operand, op));
         (is_ready && self.scopes.is_ordered(body, body.parent_block(op)?)).then_some(definition)
@@ -232,27 +224,21 @@ impl ScalarEvolution {
         self.scopes.is_ordered(body, body.parent_block(op)?).then_some(Definition::Result(id, origin))
     }
 
-    /// Works out and records the facts, now that those about the sources are known.
-    fn finish(&mut self, body: &Body, pending: &Pending) -> Facts {
+    /// Works out and records the expression, now that those of the sources are known.
+    fn finish(&mut self, body: &Body, pending: &Pending) -> Expr {
         let &Pending { value, view, .. } = pending;
         self.cache.reader = Some(Key::Value(value, view));
         let mut expr = self.evaluate(body, pending);
         if let Some(extension) = view {
-            let plain = self.read(body, value, None, 0).expr;
+            let plain = self.read(body, value, None, 0);
             expr = expr.or_else(|| self.extend_value(body, value, plain, extension));
         }
-        let facts = match expr {
-            Some(expr) if view.is_none() && self.is_never_poison(body, pending) => {
-                Facts { expr, poison: Poison::Never }
-            }
-            Some(expr) => Facts { expr, poison: Poison::Maybe },
-            None => self.opaque(body, value, view),
-        };
+        let found = expr.unwrap_or_else(|| self.opaque(body, value, view));
         if matches!(pending.definition, Definition::Carried(..)) {
             self.cache.close(&self.exprs, expr.is_some());
         }
-        self.cache.set(value, view, facts);
-        facts
+        self.cache.set(&self.exprs, value, view, found);
+        found
     }
 
     /// The expression that follows from the definition, or `None` if that says nothing in this view.
@@ -260,7 +246,7 @@ impl ScalarEvolution {
         let &Pending { value, view, floor, .. } = pending;
         match pending.definition {
             Definition::Opaque => None,
-            Definition::Computed(_, ref computed) => self.apply(body, computed, body.ty(value), view, floor),
+            Definition::Computed(ref computed) => self.apply(body, computed, body.ty(value), view, floor),
             Definition::Counter(id, induction) => self.counter(body, id, induction, view),
             Definition::Carried(id, carried) => self.solve_carried(body, id, carried, view, floor),
             Definition::Forwarded(id, origin) => self.forwarded(body, id, [value, origin], view, floor),
@@ -270,31 +256,13 @@ impl ScalarEvolution {
             Definition::Affine(op, model) => {
                 self.affine_extreme(body, model.applied(body, op), model.takes_greatest(body, op), floor)
             }
-            Definition::Address(_, PointerOffset { base, constant, ref strides, .. }) => {
-                let base = self.read(body, base, None, floor).expr;
+            Definition::Address(PointerOffset { base, constant, ref strides, .. }) => {
+                let base = self.read(body, base, None, floor);
                 strides.iter().try_fold(self.exprs.add_constant(base, constant)?, |address, &(index, stride)| {
                     let index = self.read_as(body, index, Type::I64, true, floor)?;
                     self.exprs.add_multiple(address, index, stride)
                 })
             }
         }
-    }
-
-    fn is_never_poison(&mut self, body: &Body, pending: &Pending) -> bool {
-        let (op, no_wrap) = match pending.definition {
-            Definition::Constant(_) | Definition::Counter(..) => return true,
-            Definition::Opaque | Definition::Result(..) => return false,
-            Definition::Carried(id, carried) => return self.is_update_sound(body, id, carried, pending.floor),
-            Definition::Forwarded(_, origin) => {
-                return self.read(body, origin, None, pending.floor).poison == Poison::Never;
-            }
-            Definition::Computed(op, ref computed) => (op, computed.no_wrap),
-            Definition::Affine(op, _) | Definition::Address(op, _) => (op, NoWrap::default()),
-        };
-        !creates_poison(body, op, no_wrap)
-            && body.operands(op).iter().all(|&operand| {
-                is_tracked(body.cx(), body.ty(operand))
-                    && self.read(body, operand, None, pending.floor).poison == Poison::Never
-            })
     }
 }

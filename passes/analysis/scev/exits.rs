@@ -41,7 +41,7 @@ impl ScalarEvolution {
                 each.into_iter().map(Option::unwrap_or_default).reduce(|a, b| self.sooner(a, b))
             }
             None => {
-                let expr = self.read(body, condition, None, exit.floor).expr;
+                let expr = self.read(body, condition, None, exit.floor);
                 let zero = self.exprs.constant(body.ty(condition), 0);
                 self.by_constants(body, exit.id, if is_true { Comparison::Ne } else { Comparison::Eq }, expr, zero)
             }
@@ -71,7 +71,7 @@ impl ScalarEvolution {
 
     fn compared(&mut self, body: &Body, exit: Exit, comparison: Comparison, operands: [Value; 2]) -> Option<Trips> {
         let (id, op) = (exit.id, self.loop_op(exit.id));
-        let [lhs, rhs] = operands.map(|operand| self.read(body, operand, None, exit.floor).expr);
+        let [lhs, rhs] = operands.map(|operand| self.read(body, operand, None, exit.floor));
         let [lhs_varies, rhs_varies] = [lhs, rhs].map(|expr| !self.exprs.is_invariant(expr, id));
         if rhs_varies && !lhs_varies {
             return self.compared(body, exit, comparison.swapped(), [operands[1], operands[0]]);
@@ -147,7 +147,7 @@ impl ScalarEvolution {
     /// `value` in a type in which it has room to spare, if flags make that an affine recurrence too.
     fn widened(&mut self, body: &Body, exit: Exit, value: Value, signed: bool) -> Option<Expr> {
         let ty = self.exprs.type_of_at_least(2 * self.exprs.width(body.ty(value)))?;
-        let wide = self.read(body, value, Some(Extension { ty, signed }), exit.floor).expr;
+        let wide = self.read(body, value, Some(Extension { ty, signed }), exit.floor);
         self.exprs.as_affine(wide).filter(|affine| affine.0 == exit.id).map(|_| wide)
     }
 

@@ -53,8 +53,7 @@ impl ScalarEvolution {
     ) -> Option<Expr> {
         use IntegerFunction::*;
         let (inner, function) = (operand_view(body, computed, ty, view)?, computed.function);
-        let operands: Operands =
-            computed.operands.iter().map(|&value| self.read(body, value, inner, floor).expr).collect();
+        let operands: Operands = computed.operands.iter().map(|&value| self.read(body, value, inner, floor)).collect();
         let (lhs, rhs) = match (function, &*operands) {
             (SignedCast | UnsignedCast, &[input]) => {
                 return self.exprs.cast(input, view.map_or(ty, |view| view.ty), true);
@@ -95,7 +94,7 @@ impl ScalarEvolution {
         if self.exprs.ty(other) != ty || body.ty(compared[0]) != ty {
             return None;
         }
-        let [a, b] = compared.map(|value| self.read(body, value, None, floor).expr);
+        let [a, b] = compared.map(|value| self.read(body, value, None, floor));
         let picks_greater = match comparison {
             Comparison::Eq | Comparison::Ne => return None,
             Comparison::Sgt | Comparison::Sge | Comparison::Ugt | Comparison::Uge => true,

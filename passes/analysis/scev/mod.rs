@@ -35,7 +35,7 @@ use oxlir_ir::rewrite::Listener;
 use oxlir_ir::{Body, Op, Traits, Type, Value, WalkOrder};
 
 use self::cache::{Cache, Key};
-pub use self::expand::Expander;
+pub use self::expand::{Budget, Expander, Obstacle, Plan, Site};
 pub use self::expr::{Expr, ExprKind, Expressions, LoopId, width_of};
 use self::loops::Loops;
 pub use self::number::{Number, Range};
@@ -55,10 +55,6 @@ pub const MAX_DEGREE: usize = 16;
 pub const MAX_SIZE: usize = 256;
 /// The greatest height of an expression, as a tree.
 pub const MAX_HEIGHT: u32 = 32;
-/// The most ops of the update of a carried value that are looked at one by one.
-pub const MAX_UPDATE_OPS: usize = 32;
-/// How many values a loop may carry before no more expressions are expanded into it.
-pub const MAX_CARRIED: usize = 64;
 
 /// The analysis of one [`Body`]. It computes only what is asked for, and remembers it. To keep it right while the IR
 /// changes, make it the state of the [`Rewriter`](oxlir_ir::rewrite::Rewriter).
@@ -79,7 +75,7 @@ impl ScalarEvolution {
     /// The expression of `value`, or `None` if its type has no [width](width_of) and cannot be a pointer. A loop's
     /// result has its [closed form](ScalarEvolution::after_loop), if that is known.
     pub fn of(&mut self, body: &Body, value: Value) -> Option<Expr> {
-        expr::is_tracked(body.cx(), body.ty(value)).then(|| self.facts(body, value).expr)
+        expr::is_tracked(body.cx(), body.ty(value)).then(|| self.query(body, value))
     }
 
     /// The expression that a cast of the integer `value` to `ty` would have. Unlike [`ScalarEvolution::cast`], it draws
@@ -137,7 +133,7 @@ impl ScalarEvolution {
             ExprKind::Recurrence(id) => self.loops.is_current(id),
             _ => true,
         };
-        let remembered = values.iter().filter_map(|&value| Some((value, self.cache.get(value, None)?.expr)));
+        let remembered = values.iter().filter_map(|&value| Some((value, self.cache.get(value, None)?)));
         let stale = remembered.filter(|&(_, expr)| !self.exprs.all(expr, &mut is_current));
         let first = stale.map(|(value, _)| body.index(value)).min();
         first.map_or(Ok(()), |index| Err(format!("the expression of value {index} is out of date")))

@@ -177,7 +177,7 @@ impl ScalarEvolution {
     pub(super) fn extend_value(&mut self, body: &Body, value: Value, plain: Expr, view: Extension) -> Option<Expr> {
         let is_compound = !self.exprs.operands(plain).is_empty();
         if is_compound && !view.signed && self.is_natural(body, plain) {
-            return Some(self.read(body, value, Some(Extension { signed: true, ..view }), 0).expr);
+            return Some(self.read(body, value, Some(Extension { signed: true, ..view }), 0));
         }
         self.extend(body, plain, view.ty, view.signed)
     }

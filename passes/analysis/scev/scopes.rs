@@ -81,6 +81,12 @@ impl Scopes {
         found.expect("an expression must be in scope where it is expanded").0
     }
 
+    /// The op at `depth` that is the site or lies around it, if that is directly within `op`.
+    pub fn within(&self, op: Op, depth: usize) -> Option<Op> {
+        let &[(outer, _), (inner, _)] = self.path.get(depth.checked_sub(1)?..=depth)? else { return None };
+        (outer == op).then_some(inner)
+    }
+
     /// Whether `value` is certainly in scope before `place`, which is the site or an op around it.
     pub fn dominates(&self, body: &Body, value: Value, place: Op) -> bool {
         let (Some(home), Some(region)) = (body.value_block(value), body.value_region(value)) else { return false };

@@ -7,7 +7,7 @@ use oxlir_ir::text::ParseOptions;
 use oxlir_ir::{Body, Context, InsertPoint, Module, Op, Source, Type, Value, WalkOrder};
 use rstest::rstest;
 
-use super::{Expander, Expr, ExprKind, Expressions, LoopId, ScalarEvolution, width_of};
+use super::{Budget, Expander, Expr, ExprKind, Expressions, LoopId, ScalarEvolution, Site, width_of};
 
 /// Reads `text`, keeping its names.
 fn parse(text: &str) -> Module {
@@ -225,7 +225,8 @@ fn the_expander_reuses_only_what_is_safe(#[case] ops: &str, #[case] reused: bool
     let body = module.function_mut("f").unwrap();
     let (mut scev, old, site) = (ScalarEvolution::new(body), named(body, "old"), op_of(body, "r"));
     let expr = scev.of(body, old).unwrap();
-    let value = Expander::new(&mut Rewriter::new(body, &mut scev), &arith::Integers, site).expand(expr).unwrap();
+    let (mut expander, site) = (Expander::new(Budget::default()), Site::before(site, &arith::Integers));
+    let value = expander.expand(&mut Rewriter::new(body, &mut scev), site, expr).unwrap();
     assert_eq!(value == old, reused);
     let mut fresh = ScalarEvolution::new(body);
     assert_eq!(fresh.of(body, value), fresh.of(body, old));

@@ -29,11 +29,6 @@ pub trait PointerArithmetic: Sync {
 
     /// Creates an op that adds `bytes`, an `i64`, to `base`. It must wrap, promise nothing, and be safe to run anywhere.
     fn advance(&self, b: &Builder<'_>, base: Value, bytes: Value) -> Value;
-
-    /// Like [`PointerArithmetic::advance`], by `count` units of `stride` bytes, if one op can do that.
-    fn advance_scaled(&self, _b: &Builder<'_>, _base: Value, _count: Value, _stride: i64) -> Option<Value> {
-        None
-    }
 }
 
 impl Body {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::{PassRecord, Remarks};
-use crate::{Body, Diagnostic, Op, OpRef, Region};
+use crate::{Body, Diagnostic, Location, Op, OpRef, Region};
 
 /// Facts about some regions that are worth keeping from one pass to the next.
 pub trait Analysis: Any {
@@ -85,6 +85,11 @@ impl<'a> PassContext<'a> {
     /// Adds to the pass's statistic called `name`.
     pub fn count(&mut self, name: &'static str, amount: usize) {
         self.record.add(name, amount as u64);
+    }
+
+    /// Records a statistic about one place, such as a loop.
+    pub fn count_at(&mut self, name: &'static str, location: Location, amount: usize) {
+        self.record.places.push((name, location, amount as u64));
     }
 
     /// Where to say why an op was left alone. It is off unless the manager was asked for remarks.

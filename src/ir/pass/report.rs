@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Pipeline, Remark, Step};
-use crate::Diagnostic;
+use crate::{Diagnostic, Location};
 
 /// What one pass of a pipeline did, over all the ops that it ran on.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +12,8 @@ pub struct PassRecord {
     pub name: &'static str,
     /// Its statistics, sorted by name.
     pub statistics: Vec<(&'static str, u64)>,
+    /// Its statistics about single places, such as loops, function by function.
+    pub places: Vec<(&'static str, Location, u64)>,
     /// Its time, added up over all threads. Zero unless the manager was asked for timing.
     pub time: Duration,
 }
@@ -51,6 +53,7 @@ impl Report {
     pub(super) fn absorb(&mut self, other: Self) {
         for (own, other) in self.passes.iter_mut().zip(other.passes) {
             own.time += other.time;
+            own.places.extend(other.places);
             other.statistics.into_iter().for_each(|(name, amount)| own.add(name, amount));
         }
         self.diagnostics.extend(other.diagnostics);

@@ -61,7 +61,7 @@ impl<'a> Job<'a> {
             timed(&mut self.times.output, || self.output.commit())?;
         }
         if flags.statistics {
-            io::report(reports::statistics(&self.manager));
+            io::report(reports::statistics(cx, &self.manager));
         }
         if flags.timing {
             io::report(reports::timing(&self.manager, &self.times, start.elapsed()));

@@ -1,5 +1,6 @@
 //! The lists and tables that flags ask for.
 
+use oxlir_ir::Context;
 use std::time::Duration;
 
 use oxlir_ir::Registry;
@@ -62,13 +63,17 @@ fn rows<'a>(manager: &'a PassManager<'_>) -> Vec<Row<'a>> {
     rows
 }
 
-pub(super) fn statistics(manager: &PassManager<'_>) -> String {
+pub(super) fn statistics(cx: &Context, manager: &PassManager<'_>) -> String {
     let mut lines = heading("Pass statistics report");
     for (label, record) in rows(manager) {
         let indent = label.len() - label.trim_start().len();
         lines.push(label);
         let statistics = record.iter().flat_map(|record| &record.statistics);
         lines.extend(statistics.map(|(name, amount)| format!("{:indent$}  (S) {amount} {name}", "")));
+        for &(name, location, amount) in record.iter().flat_map(|record| &record.places) {
+            let place = location.file_line_column(cx).map(|(_, line, column)| format!(" at {line}:{column}"));
+            lines.push(format!("{:indent$}  (S) {amount} {name}{}", "", place.unwrap_or_default()));
+        }
     }
     lines.join("\n") + "\n"
 }

@@ -1,9 +1,12 @@
-use oxlir::WalkOrder;
-use oxlir::passes::analysis::scev::MAX_CARRIED;
-use oxlir::passes::strength_reduce::Statistics;
+use oxlir::IntegerFunction::{Mul, ShiftLeft};
+use oxlir::passes::analysis::scev::Budget;
 use oxlir::testing::{Input, Outcome, args, expect, run};
+use oxlir::{LoopLike, Module, WalkOrder};
 use rstest::rstest;
 
+mod counters;
+mod reasons;
+mod shapes;
 mod toy;
 
 /// A function `f` with `ops` in a loop over `%i`.
@@ -37,16 +40,40 @@ fn reduce(input: impl Input) -> Outcome {
     outcome
 }
 
+/// How many products and shifts stand within loops.
+fn products_in_loops(module: &Module) -> usize {
+    let body = module.lookup("f").unwrap().regions().0;
+    let is_product = |op| body.integer_op(op).is_some_and(|own| matches!(own.function, Mul | ShiftLeft));
+    let in_loop = |op| body.ancestors(op).any(|outer| body.interface::<dyn LoopLike>(outer).is_some());
+    body.walk_regions(body.roots(), WalkOrder::Pre).filter(|&op| is_product(op) && in_loop(op)).count()
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct Statistics {
+    loops: usize,
+    /// How many fewer stand within loops.
+    multiplies: usize,
+    carried: usize,
+    dropped: usize,
+}
+
 fn statistics(input: impl Input) -> Statistics {
     let outcome = reduce(input);
-    let [loops, multiplies, carried, dropped] =
-        ["loops", "multiplies", "carried", "dropped"].map(|name| outcome.statistic(name) as usize);
+    let [loops, carried, dropped] = ["loops", "carried", "dropped"].map(|name| outcome.statistic(name) as usize);
+    let multiplies = products_in_loops(outcome.original()) - products_in_loops(outcome.module());
     Statistics { loops, multiplies, carried, dropped }
 }
 
 #[rstest]
 #[case::by_an_argument("%r = arith.muli %i, %n : index", 1, 1)]
 #[case::shift("%r = arith.shli %i, %c3 : index", 1, 1)]
+#[case::quadratic("%r = arith.muli %i, %i : index", 1, 2)]
+#[case::cubic("%x = arith.muli %i, %i : index\n%r = arith.muli %x, %i : index", 2, 3)]
+#[case::cancelled(
+    "%x = arith.addi %i, %m : index\n%y = arith.subi %x, %i : index\n%p = arith.muli %x, %n : index\n%q = arith.muli %i, %n : index\n%z = arith.subi %p, %q : index\n%r = arith.addi %z, %y : index",
+    2,
+    0
+)]
 #[case::by_one("%r = arith.muli %i, %c1 : index", 1, 0)]
 #[case::whole_tree(
     "%x = arith.muli %i, %n : index\n%y = arith.addi %x, %m : index\n%r = arith.muli %y, %c3 : index",
@@ -122,17 +149,10 @@ fn reduces(#[case] ops: &str, #[case] multiplies: usize, #[case] carried: usize)
 #[rstest]
 #[case::no_multiply("%r = arith.addi %i, %n : index")]
 #[case::invariant("%r = arith.muli %n, %m : index")]
-#[case::quadratic("%r = arith.muli %i, %i : index")]
 #[case::varying_factor("%x = \"test.op\"() : () -> index\n%r = arith.muli %i, %x : index")]
-#[case::factor_may_trap("%x = arith.divui %n, %m : index\n%r = arith.muli %i, %x : index")]
+#[case::factor_may_trap("%x = arith.divsi %n, %m : index\n%r = arith.muli %i, %x : index")]
 #[case::extension_may_wrap(
     "%x = arith.index_cast %i : index to i8\n%y = arith.index_cast %x : i8 to index\n%r = arith.muli %y, %n : index"
-)]
-#[case::too_wide(
-    "%x = arith.index_cast %i : index to i128
-     %c = arith.constant 5 : i128
-     %y = arith.muli %x, %c : i128
-     %r = arith.index_cast %y : i128 to index"
 )]
 #[case::unknown_op(
     r#"%r = "other.op"() ({ %x = arith.muli %i, %n : index  "other.end"(%x) : (index) -> () }) : () -> index"#
@@ -159,7 +179,7 @@ fn leaves_alone(#[case] ops: &str) {
 #[case::by_constants("%c1", "%c3", 1)]
 #[case::by_one_invariant("%c0", "%m", 1)]
 #[case::by_subtracting("%m", "%c0", 1)]
-#[case::offset_is_more_work("%m", "%n", 2)]
+#[case::by_two_invariants("%m", "%n", 1)]
 #[case::first_may_be_poison("%loaded", "%c0", 2)]
 #[case::second_may_be_poison("%c0", "%loaded", 1)]
 fn recurrences_with_one_step_share(#[case] first: &str, #[case] second: &str, #[case] carried: usize) {
@@ -188,7 +208,7 @@ fn variables_that_only_fed_a_product_go(#[case] inside: &str, #[case] after: &st
         }}
         {after}"#
     );
-    assert_eq!(statistics(in_loop(&ops)), Statistics { loops: 1, multiplies: 1, carried: 2, dropped });
+    assert_eq!(statistics(in_loop(&ops)), Statistics { loops: 1 + dropped / 2, multiplies: 1, carried: 2, dropped });
 }
 
 #[test]
@@ -206,13 +226,12 @@ fn affine_loops_are_reduced_and_their_symbols_stay() {
           func.func @f(%n: index, %buffer: memref<?xindex>) {
             %0 = arith.muli %n, %n : index
             %c2 = arith.constant 2 : index
-            %1 = arith.muli %n, %c2 : index
-            %2 = arith.muli %n, %1 : index
-            %3 = affine.for %i = 1 to %n step 2 iter_args(%arg0 = %0) -> (index) {
+            %1 = arith.muli %0, %c2 : index
+            %2 = affine.for %i = 1 to %n step 2 iter_args(%arg0 = %0) -> (index) {
               %symbol = arith.muli %n, %n : index
               affine.store %arg0, %buffer[%i + symbol(%symbol)] : memref<?xindex>
-              %4 = arith.addi %arg0, %2 : index
-              affine.yield %4 : index
+              %3 = arith.addi %arg0, %1 : index
+              affine.yield %3 : index
             }
             return
           }
@@ -241,10 +260,10 @@ fn index_ops_are_replaced_by_index_ops() {
             %idx8 = index.constant 8
             %1 = index.mul %0, %idx8
             %2 = scf.for %i = %two to %n step %two iter_args(%arg0 = %1) -> (index) {
-              %3 = index.sub %arg0, %n
-              "test.op"(%arg0, %3) : (index, index) -> ()
-              %4 = index.add %arg0, %1
-              scf.yield %4 : index
+              %z = index.sub %arg0, %n
+              "test.op"(%arg0, %z) : (index, index) -> ()
+              %3 = index.add %arg0, %1
+              scf.yield %3 : index
             }
             return
           }
@@ -287,7 +306,10 @@ fn a_loop_carries_only_so_many() {
         )
     };
     let statistics = statistics(in_loop(&(2..200).map(product).collect::<String>()));
-    assert_eq!(statistics, Statistics { loops: 1, multiplies: MAX_CARRIED, carried: MAX_CARRIED, dropped: 0 });
+    assert_eq!(
+        statistics,
+        Statistics { loops: 1, multiplies: Budget::default().carried, carried: Budget::default().carried, dropped: 0 }
+    );
 }
 
 #[test]
@@ -319,16 +341,25 @@ fn new_ops_promise_nothing() {
           func.func @f(%from: i8, %to: i8, %by: i8, %c: i8) {
             %0 = arith.muli %c, %from : i8
             %1 = arith.muli %c, %by : i8
-            %2 = arith.muli %by, %from : i8
-            %3 = arith.muli %c, %2 : i8
-            %4 = arith.muli %by, %by : i8
-            %5 = arith.muli %c, %4 : i8
-            %6:2 = scf.for %i = %from to %to step %by iter_args(%arg0 = %0, %arg1 = %3) -> (i8, i8)  : i8 {
-              %t = arith.muli %arg1, %i : i8
-              "test.op"(%arg0, %t) : (i8, i8) -> ()
-              %7 = arith.addi %arg0, %1 : i8
-              %8 = arith.addi %arg1, %5 : i8
-              scf.yield %7, %8 : i8, i8
+            %2 = arith.muli %from, %from : i8
+            %3 = arith.muli %by, %2 : i8
+            %4 = arith.muli %c, %3 : i8
+            %5 = arith.muli %by, %by : i8
+            %6 = arith.muli %by, %5 : i8
+            %7 = arith.muli %c, %6 : i8
+            %8 = arith.muli %by, %from : i8
+            %9 = arith.muli %by, %8 : i8
+            %10 = arith.muli %c, %9 : i8
+            %c2_i8 = arith.constant 2 : i8
+            %11 = arith.muli %10, %c2_i8 : i8
+            %12 = arith.addi %7, %11 : i8
+            %13 = arith.muli %7, %c2_i8 : i8
+            %14:3 = scf.for %i = %from to %to step %by iter_args(%arg0 = %0, %arg1 = %12, %arg2 = %4) -> (i8, i8, i8)  : i8 {
+              "test.op"(%arg0, %arg2) : (i8, i8) -> ()
+              %15 = arith.addi %arg0, %1 : i8
+              %16 = arith.addi %arg1, %13 : i8
+              %17 = arith.addi %arg2, %arg1 : i8
+              scf.yield %15, %16, %17 : i8, i8, i8
             }
             return
           }
