@@ -10,6 +10,7 @@ pub mod licm;
 pub mod lower_affine;
 mod lowering;
 pub mod print_recurrences;
+pub mod optimize_loops;
 pub mod report;
 pub mod scf_to_cf;
 pub mod strength_reduce;
@@ -31,6 +32,7 @@ pub fn registry() -> PassRegistry {
     registry.add(licm::guard_pass());
     registry.add(licm::promote_pass());
     registry.add(lower_affine::pass());
+    registry.add(optimize_loops::pass());
     registry.add(scf_to_cf::pass());
     registry.add(print_recurrences::pass());
     registry.add(strength_reduce::pass());
