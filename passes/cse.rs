@@ -8,15 +8,19 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use hashbrown::HashTable;
 use oxlir_ir::pass::{Pass, PassContext};
 use oxlir_ir::{
-    Block, Body, Conditional, DominatorTree, EffectKind, Op, Region, Result, Traits, Value, Values, with_stack,
+    Block, Body, Conditional, DominatorTree, EffectKind, Op, OpRef, Region, Result, Traits, Value, Values, with_stack,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
+use crate::analysis::alias::{Alias, AliasAnalysis};
 use crate::dce::erase_unused_ops;
 
 /// How many ops a function of ordinary size can reuse.
 const USUAL_OPS: usize = 100;
+
+/// The most writes between two reads that are checked for aliasing.
+const MAX_WRITES_PASSED: usize = 16;
 
 /// The pass `cse`. Its statistics are `replaced` and `dead`.
 pub fn pass() -> Pass {
@@ -26,7 +30,7 @@ pub fn pass() -> Pass {
 }
 
 fn run(body: &mut Body, cx: &mut PassContext<'_>) -> Result<()> {
-    let Eliminated { replaced, dead } = eliminate_common_subexpressions(body, cx.regions());
+    let Eliminated { replaced, dead } = eliminate_within(body, cx.regions(), cx.function(body));
     cx.count("replaced", replaced);
     cx.count("dead", dead);
     cx.set_changed(replaced + dead > 0);
@@ -45,9 +49,15 @@ pub struct Eliminated {
 /// Erases the unused ops within `regions`, and replaces each op that at most reads memory by an equal one that
 /// dominates it. Ops directly in a graph region are not replaced.
 pub fn eliminate_common_subexpressions(body: &mut Body, regions: &[Region]) -> Eliminated {
+    eliminate_within(body, regions, None)
+}
+
+/// Like [`eliminate_common_subexpressions`], and relies on what `function` promises of its arguments.
+pub fn eliminate_within(body: &mut Body, regions: &[Region], function: Option<OpRef<'_>>) -> Eliminated {
     let dead = erase_unused_ops(body, regions);
     let known = HashTable::with_capacity(body.ops_created().min(USUAL_OPS));
-    let mut cse = Cse { body, known, open_scopes: SmallVec::new(), writes: SmallVec::new(), replaced: 0 };
+    let alias = AliasAnalysis::new(function);
+    let mut cse = Cse { body, known, alias, open_scopes: SmallVec::new(), writes: SmallVec::new(), replaced: 0 };
     for &region in regions {
         cse.region(region);
     }
@@ -62,6 +72,8 @@ struct Cse<'a> {
     open_scopes: SmallVec<[bool; 16]>,
     /// The ops that may have changed memory on the way to the current one. `None` stands for any change.
     writes: SmallVec<[Option<Op>; 16]>,
+    /// Stays right as ops merge, since what goes has an equal before it.
+    alias: AliasAnalysis<'a>,
     replaced: usize,
 }
 
@@ -174,8 +186,9 @@ impl Cse<'_> {
             self.known.insert_unique(new.hash, new, |known| known.hash);
             return;
         };
-        let is_current = || !reads || is_unchanged(body, op, &self.writes[known.writes as usize..]);
-        if self.open_scopes[known.scope as usize] && is_current() && are_equal(body, known.op, op) {
+        let mut is_current =
+            || !reads || is_unchanged(body, &mut self.alias, op, &self.writes[known.writes as usize..]);
+        if self.open_scopes[known.scope as usize] && are_equal(body, known.op, op) && is_current() {
             let values = Values::from_slice(body.results(known.op));
             self.body.replace_op(op, &values);
             self.replaced += 1;
@@ -206,8 +219,11 @@ fn is_reusable(body: &Body, op: Op) -> bool {
 }
 
 /// Whether none of `writes` can change what `reader` reads.
-fn is_unchanged(_body: &Body, _reader: Op, writes: &[Option<Op>]) -> bool {
-    writes.is_empty()
+fn is_unchanged(body: &Body, alias: &mut AliasAnalysis<'_>, reader: Op, writes: &[Option<Op>]) -> bool {
+    let is_apart = |write| body.regions(reader).is_empty() && alias.alias(body, reader, write) == Alias::No;
+    writes.len() <= MAX_WRITES_PASSED
+        && writes.iter().all(Option::is_some)
+        && writes.iter().flatten().copied().all(is_apart)
 }
 
 /// The op's operands, in a fixed order if they commute.

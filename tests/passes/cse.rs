@@ -93,6 +93,13 @@ const STORE: &str = "memref.store %x, %m[%n] : memref<?xi8>";
 #[rstest]
 #[case::straight(LOAD, "@", 1)]
 #[case::after_a_store(LOAD, "!; @", 0)]
+#[case::after_a_store_elsewhere(LOAD, "%e = memref.alloc() : memref<i8>; memref.store %x, %e[] : memref<i8>; @", 1)]
+#[case::after_a_store_beside(
+    LOAD,
+    "%j = arith.addi %i, %1_index : index; memref.store %x, %m[%j] : memref<?xi8>; @",
+    1
+)]
+#[case::after_a_release(LOAD, "memref.dealloc %m : memref<?xi8>; @", 0)]
 #[case::after_an_unknown_op(LOAD, "use %x : i8; @", 0)]
 #[case::after_an_allocation(LOAD, "%e = memref.alloc() : memref<i8>; @; use %e : memref<i8>", 1)]
 #[case::after_a_branch_that_stores(LOAD, "scf.if %c { ! }; @", 0)]
