@@ -25,9 +25,10 @@ fn main() -> Result<(), Diagnostic> {
     println!("{module}");
 
     module.run(Pass::conversion("lower-tiny", dialect::lowering))?;
+    // This shows the multiplies in subscripts, so that both runs count them.
     module.run(passes::flatten_memref::pass())?;
     let (plain, multiplies_before) = run(&module, 20)?;
-    Pipeline::new().then(passes::licm::pass()).then(passes::strength_reduce::pass()).run(&mut module)?;
+    module.run(passes::optimize_loops::pass())?;
     let (optimised, multiplies) = run(&module, 20)?;
     println!("{module}\nmain(20) = {optimised:?}, with {multiplies} multiplies in place of {multiplies_before}");
 
