@@ -1,5 +1,5 @@
 // C += A * B on n-by-n matrices in flat buffers, as a naive front end emits it.
-// Try: oxlir-opt examples/gemm.mlir --licm --strength-reduce
+// Try: oxlir-opt examples/gemm.mlir --optimize-loops
 func.func @gemm(%n: index, %a: memref<?xf64>, %b: memref<?xf64>, %c: memref<?xf64>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -5,7 +5,7 @@ use oxlir::prelude::*;
 
 fn main() -> Result<(), Diagnostic> {
     let mut module = Module::parse(&oxlir::context(), include_str!("gemm.mlir"))?;
-    module.run(passes::licm::pass())?;
+    module.run(passes::optimize_loops::pass())?;
 
     let upstream = Upstream::new();
     let mut gemm = upstream.jit(&module, "gemm", &JitOptions::default())?;

@@ -2,6 +2,7 @@
 
 mod toy;
 
+use oxlir::passes::analysis::scev::ScalarEvolution;
 use oxlir::prelude::*;
 
 /// The function's result, and how many products it took.
@@ -15,11 +16,17 @@ fn main() -> Result<(), Diagnostic> {
     // `k`, plus the sum of `i * k * k` for each `i` below `n`.
     let mut module = Module::build(&oxlir::context_with(&[&toy::TOY]), |m| {
         func::define(m, "series", [Type::I64, Type::I64], |b, [n, k]| {
-            toy::repeat(b, n, k, |i, sum| toy::plus(b, sum, toy::times(b, i, toy::times(b, k, k))))
+            let square = || toy::times(b, b.named("k", k), k);
+            toy::repeat(b, n, k, |i, sum| toy::plus(b, sum, toy::times(b, b.named("i", i), square())))
         })
     })?;
     let expected = vec![Val::from(3 + (0..100).map(|i| i * 9).sum::<i64>())];
     assert_eq!(run(&module)?, (expected.clone(), 200));
+
+    let product = module.walk(WalkOrder::Pre).filter(|op| op.is::<toy::Times>()).last().unwrap();
+    let mut scev = ScalarEvolution::new(product.body);
+    let form = scev.of(product.body, product.results()[0]).unwrap();
+    assert_eq!(scev.display(product.body, form).to_string(), "{0,+,(%k * %k)}<%i>");
 
     module.run(passes::licm::pass())?;
     assert_eq!(run(&module)?, (expected.clone(), 101));

@@ -37,6 +37,33 @@ fn the_reference_follows_the_declarations() {
     assert_eq!(pages("docs/reference").len(), registry.dialects().count() + 2, "a page has outlived its dialect");
 }
 
+/// The README's code blocks in `language`.
+#[cfg(feature = "cli")]
+fn blocks(language: &str) -> Vec<&'static str> {
+    README
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .collect()
+}
+
+#[test]
+#[cfg(feature = "cli")]
+fn the_readmes_first_command_does_what_it_shows() {
+    let command = blocks("sh")[0].lines().next().unwrap();
+    let arguments: Vec<_> = command.strip_prefix("cargo run --release -- ").unwrap().split(' ').collect();
+    let mut tool = std::process::Command::new(env!("CARGO_BIN_EXE_oxlir-opt"));
+    let output = String::from_utf8(tool.current_dir(root()).args(&arguments).output().unwrap().stdout).unwrap();
+    let input = fs::read_to_string(root().join(arguments[0])).unwrap();
+    let unindented = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    let [before, after] = blocks("mlir")[..] else { panic!("the README shows a before and an after") };
+    for (whole, excerpt) in [(input, before), (output, after)] {
+        assert!(unindented(&whole).contains(&unindented(excerpt)), "the README's\n{excerpt}\nis not in\n{whole}");
+    }
+    assert!(before.contains("muli") && !after.contains("muli"));
+}
+
 /// `cargo fmt --check` holds the file to rustfmt's defaults, through the empty settings beside it.
 #[test]
 fn a_first_dialect_takes_at_most_sixty_lines() {
