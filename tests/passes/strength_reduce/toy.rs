@@ -28,19 +28,14 @@ fn its_own_ops_are_created_and_a_cast_that_it_lacks_is_not() {
     reduce(module).expect(expect![[r#"
         module {
           func.func @f(%arg0: i32, %arg1: i8) {
-            %0 = toy.number 2 : i32
-            %1 = toy.times %arg0, %0 : i32
-            %2 = toy.number 5 : i32
-            %3 = toy.plus %1, %2 : i32
-            %4 = toy.number 3 : i32
-            %5 = toy.times %arg0, %4 : i32
-            %6 = "toy.repeat"(%arg0, %3) ({
+            %0 = toy.number 5 : i32
+            %1 = "toy.repeat"(%arg0, %0) ({
             ^bb0(%arg2: i32, %arg3: i32):
-              %7 = arith.extsi %arg1 : i8 to i32
-              %8 = toy.times %arg2, %7 : i32
-              "test.op"(%arg3, %8) : (i32, i32) -> ()
-              %9 = toy.plus %arg3, %5 : i32
-              "toy.again"(%9) : (i32) -> ()
+              %2 = arith.extsi %arg1 : i8 to i32
+              %3 = toy.times %arg2, %2 : i32
+              "test.op"(%arg3, %3) : (i32, i32) -> ()
+              %4 = toy.plus %arg3, %arg0 : i32
+              "toy.again"(%4) : (i32) -> ()
             }) : (i32, i32) -> i32
             return
           }
