@@ -1,5 +1,7 @@
 //! The values that control flow merges, and how the dead ones are removed.
 
+use std::cmp::Reverse;
+
 use indexmap::IndexSet;
 use oxlir_ir::builtin::UnrealizedConversionCast;
 use oxlir_ir::rewrite::{Listener, Rewriter};
@@ -170,8 +172,25 @@ impl Junctions {
         blocks.iter().for_each(|&block| removal.arguments_of(block, &self.editable));
         let Removal { loose, count, .. } = removal;
         removed.values += count;
-        removed.ops += loose.into_iter().chain(owners).map(|op| rewriter.erase_if_dead(op)).sum::<usize>();
+        removed.ops += loose.into_iter().map(|op| rewriter.erase_if_dead(op)).sum::<usize>();
+        removed.ops += erase_dead_owners(rewriter, owners.into_iter().collect());
     }
+}
+
+/// Goes from the inside out, so that an op that stays for its effects spares a walk for each op around it.
+fn erase_dead_owners<S: Listener>(rewriter: &mut Rewriter<'_, S>, mut owners: Vec<Op>) -> usize {
+    owners.retain(|&op| rewriter.is_live(op));
+    owners.sort_by_key(|&op| Reverse(rewriter.parent_region(op).map(|region| rewriter.depth(region))));
+    let (mut holds_effects, mut erased) = (FxHashSet::default(), 0);
+    for op in owners {
+        if !holds_effects.contains(&op) {
+            erased += rewriter.erase_if_dead(op);
+        }
+        if rewriter.is_live(op) && !rewriter.results(op).iter().any(|&result| rewriter.is_used(result)) {
+            holds_effects.extend(rewriter.parent_op(op));
+        }
+    }
+    erased
 }
 
 struct Removal<'r, 'a, S> {
