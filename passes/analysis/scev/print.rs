@@ -7,7 +7,7 @@ use pretty::RcDoc;
 use super::{ExprKind, LoopId, Number, ScalarEvolution};
 use crate::report::{self, Report};
 
-/// The pass `print-scalar-evolution`, which writes the [`report`] to standard error.
+/// The pass `print-scalar-evolution`, which writes the [`report()`] to standard error.
 pub fn pass() -> Pass {
     report::pass("print-scalar-evolution", report)
         .with_title("PrintScalarEvolution")
