@@ -3,7 +3,7 @@
 //! As in MLIR's lowering, a sum wraps, a product that overflows is poison, and a divisor that is not positive is
 //! undefined behaviour. Intervals from constants and loop bounds rule out overflow.
 
-use oxlir_ir::{AffineExpr, AffineOp, Body, Op, Speculation, Value, ValueOwner};
+use oxlir_ir::{AffineExpr, AffineOp, Body, Op, Speculation, Value, ValueOwner, with_stack};
 use smallvec::SmallVec;
 
 use super::{Applied, Apply, counters};
@@ -64,15 +64,14 @@ impl Evaluation {
             AffineExpr::Symbol(index) => return inputs.symbols[index as usize],
             AffineExpr::Binary(ref binary) => binary,
         };
-        let lhs = self.interval(&binary.lhs, inputs);
+        let [lhs, rhs] = with_stack(|| [&binary.lhs, &binary.rhs].map(|operand| self.interval(operand, inputs)));
         if matches!(binary.op, AffineOp::Add | AffineOp::Mul) {
-            let exact = lhs.combine(binary.op, self.interval(&binary.rhs, inputs));
+            let exact = lhs.combine(binary.op, rhs);
             self.may_overflow |= exact.is_none() && binary.op == AffineOp::Mul;
             return exact.unwrap_or(Interval::ANY);
         }
         let Some(divisor @ 1..) = inputs.constant(&binary.rhs) else {
             self.may_trap = true;
-            self.interval(&binary.rhs, inputs);
             return Interval::ANY;
         };
         match binary.op {

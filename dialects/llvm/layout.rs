@@ -1,6 +1,6 @@
 //! Sizes, alignments and offsets in bytes, as on x86-64. A module's own data layout is not consulted.
 
-use oxlir_ir::{Context, Type};
+use oxlir_ir::{Context, Type, with_stack};
 
 use super::{ArrayType, PointerType, StructType};
 
@@ -28,7 +28,7 @@ impl Layout {
             return Self::of_bits(bits, LARGEST_SCALAR_ALIGNMENT);
         }
         if let Some(array) = ArrayType::cast(cx, ty) {
-            let element = Self::of(cx, array.element(cx))?;
+            let element = with_stack(|| Self::of(cx, array.element(cx)))?;
             return Some(Self { size: element.size.checked_mul(array.length(cx) as u64)?, ..element });
         }
         if let Some(structure) = StructType::cast(cx, ty) {
@@ -62,7 +62,7 @@ pub(super) fn scalar_bits(cx: &Context, ty: Type) -> Option<u64> {
 fn place_fields(cx: &Context, ty: StructType, count: usize) -> Option<(u64, Layout)> {
     let is_packed = ty.is_packed(cx);
     ty.fields(cx)?.take(count).try_fold((0, Layout { size: 0, alignment: 1 }), |(_, earlier), field| {
-        let field = Layout::of(cx, field)?;
+        let field = with_stack(|| Layout::of(cx, field))?;
         let alignment = if is_packed { 1 } else { field.alignment };
         let offset = earlier.size.checked_next_multiple_of(alignment)?;
         Some((offset, Layout { size: offset.checked_add(field.size)?, alignment: alignment.max(earlier.alignment) }))

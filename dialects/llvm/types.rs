@@ -50,23 +50,21 @@ fn parse_inner(r: &mut Reader<'_>, role: &str, excluded: &[&ParamDef]) -> Result
     Ok(ty)
 }
 
-/// Whether LLVM has every type within `value`. MLIR writes only such types in short.
-fn is_translatable(cx: &Context, value: TypeOrAttr) -> bool {
-    let mut holds = match value {
+/// Whether LLVM has `value`, or `None` if that depends on its parts. MLIR writes only such types in short.
+fn is_translatable(cx: &Context, value: TypeOrAttr) -> Option<bool> {
+    match value {
         TypeOrAttr::Type(ty) => {
-            is_builtin_of_llvm(ty, cx) || value.declared(cx).is_some_and(|(def, _)| def.dialect() == "llvm")
+            let is_own = value.declared(cx).is_some_and(|(def, _)| def.dialect() == "llvm");
+            (!is_own && !is_builtin_of_llvm(ty, cx)).then_some(false)
         }
         // Of the parameters, only types and arrays of them matter.
-        TypeOrAttr::Attr(attr) if attr.as_type(cx).is_none() && attr.as_array(cx).is_none() => return true,
-        TypeOrAttr::Attr(_) => true,
-    };
-    value.for_each_child(cx, |child| holds = holds && is_translatable(cx, child));
-    holds
+        TypeOrAttr::Attr(attr) => (attr.as_type(cx).is_none() && attr.as_array(cx).is_none()).then_some(true),
+    }
 }
 
 fn print_inner(w: &mut Writer<'_>, ty: Type) {
     match TypeOrAttr::from(ty).declared(w.cx()) {
-        Some((def, _)) if def != PpcFp128Type::DEF && is_translatable(w.cx(), ty.into()) => {
+        Some((def, _)) if def != PpcFp128Type::DEF && w.holds_throughout(ty.into(), is_translatable) => {
             w.str(def.mnemonic());
             w.params(ty);
         }

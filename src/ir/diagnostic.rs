@@ -10,6 +10,9 @@ pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 /// How many bytes of a long line are shown on each side of the caret.
 const EXCERPT_RADIUS: usize = 160;
 
+/// How many bytes of a long line of a message are kept at each end. Types and names can be of any length.
+const MESSAGE_END: usize = 1000;
+
 /// How serious a [`Diagnostic`] is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Severity {
@@ -70,7 +73,7 @@ impl Diagnostic {
     /// A diagnostic at `location`.
     #[cold]
     pub fn new(severity: Severity, cx: &Context, location: Location, message: impl Display) -> Self {
-        Self::located(severity, cx, location, message.to_string())
+        Self::located(severity, cx, location, clipped(&message))
     }
 
     fn located(severity: Severity, cx: &Context, location: Location, message: String) -> Self {
@@ -94,7 +97,7 @@ impl Diagnostic {
     /// An error that belongs to no place.
     #[cold]
     pub fn unlocated(message: impl Display) -> Self {
-        let message = message.to_string();
+        let message = clipped(&message);
         Self(Box::new(Report { severity: Severity::Error, message, position: None, excerpt: None, notes: Vec::new() }))
     }
 
@@ -130,6 +133,18 @@ impl Diagnostic {
     pub fn notes(&self) -> &[Diagnostic] {
         &self.0.notes
     }
+}
+
+/// The text of `message`, without the middle of any long line.
+fn clipped(message: &dyn Display) -> String {
+    let clip = |line: &str| {
+        if line.len() <= 2 * MESSAGE_END {
+            return line.to_owned();
+        }
+        let (head, tail) = (line.floor_char_boundary(MESSAGE_END), line.ceil_char_boundary(line.len() - MESSAGE_END));
+        format!("{} ... {}", &line[..head], &line[tail..])
+    };
+    message.to_string().split_inclusive('\n').map(clip).collect()
 }
 
 /// The part of `line` around `caret`, and a second line that marks it.

@@ -5,10 +5,10 @@ use std::panic::Location as CallSite;
 use std::sync::{PoisonError, RwLock};
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::intern::StaticMemo;
-use crate::{AttrKind, Attribute, Context, LocationKind, SourceId};
+use crate::{Attribute, Context, LocationKind, SourceId};
 
 /// A place in a source, a place in Rust code, or a location attribute. Making one interns nothing.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -100,15 +100,21 @@ impl Location {
     }
 }
 
+/// Searches each part once, since aliases let a short text share one part many times.
 fn first_position(cx: &Context, attr: Attribute) -> Option<(&[u8], u32, u32)> {
-    let AttrKind::Location(kind) = attr.kind(cx) else { return None };
-    match kind {
-        LocationKind::Unknown => None,
-        LocationKind::File { file, start, .. } => Some((file.as_bytes(cx)?, start.0, start.1)),
-        LocationKind::Name { child, .. } => first_position(cx, *child),
-        LocationKind::CallSite { callee, .. } => first_position(cx, *callee),
-        LocationKind::Fused { parts, .. } => parts.iter().find_map(|&part| first_position(cx, part)),
+    let (mut pending, mut seen) = (vec![attr], FxHashSet::default());
+    while let Some(attr) = pending.pop() {
+        match attr.as_location(cx) {
+            Some(LocationKind::File { file, start, .. }) => return Some((file.as_bytes(cx)?, start.0, start.1)),
+            _ if !seen.insert(attr) => {}
+            Some(LocationKind::Name { child: inner, .. } | LocationKind::CallSite { callee: inner, .. }) => {
+                pending.push(*inner);
+            }
+            Some(LocationKind::Fused { parts, .. }) => pending.extend(parts.iter().rev()),
+            Some(LocationKind::Unknown) | None => {}
+        }
     }
+    None
 }
 
 impl Default for Location {

@@ -1,7 +1,13 @@
 //! Affine expressions, their operators and their values.
 
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::{Add, Mul, Neg, Rem, Sub};
 use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::with_stack;
 
 /// An integer expression over dimensions and symbols. Clones share their structure.
 ///
@@ -55,7 +61,6 @@ impl AffineOp {
 }
 
 /// An operation on two affine expressions.
-#[derive(PartialEq, Eq, Hash, Debug)]
 pub struct AffineBinary {
     /// The operator.
     pub op: AffineOp,
@@ -67,6 +72,38 @@ pub struct AffineBinary {
     depth: usize,
     size: usize,
     known_divisor: u64,
+    hash: u64,
+}
+
+// Derived versions of these would overflow the stack on a deep expression.
+
+impl PartialEq for AffineBinary {
+    fn eq(&self, other: &Self) -> bool {
+        (self.hash, self.op) == (other.hash, other.op) && with_stack(|| self.lhs == other.lhs && self.rhs == other.rhs)
+    }
+}
+
+impl Eq for AffineBinary {}
+
+impl Hash for AffineBinary {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash);
+    }
+}
+
+impl fmt::Debug for AffineBinary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        with_stack(|| write!(f, "{:?}({:?}, {:?})", self.op, self.lhs, self.rhs))
+    }
+}
+
+impl Drop for AffineBinary {
+    fn drop(&mut self) {
+        const SHALLOW: usize = 16;
+        if self.depth > SHALLOW {
+            with_stack(|| (self.lhs, self.rhs) = (0.into(), 0.into()));
+        }
+    }
 }
 
 impl AffineExpr {
@@ -82,7 +119,8 @@ impl AffineExpr {
         let is_symbolic = lhs.is_symbolic() && rhs.is_symbolic();
         let depth = 1 + lhs.depth().max(rhs.depth());
         let size = lhs.size().saturating_add(rhs.size()).saturating_add(1);
-        Self::Binary(Arc::new(AffineBinary { op, lhs, rhs, is_symbolic, depth, size, known_divisor }))
+        let hash = FxBuildHasher.hash_one((op, &lhs, &rhs));
+        Self::Binary(Arc::new(AffineBinary { op, lhs, rhs, is_symbolic, depth, size, known_divisor, hash }))
     }
 
     /// `self floordiv divisor`
@@ -150,9 +188,9 @@ impl AffineExpr {
             Self::Constant(value) => Some(*value),
             Self::Dim(index) => dims.get(*index as usize).copied(),
             Self::Symbol(index) => symbols.get(*index as usize).copied(),
-            Self::Binary(binary) => {
+            Self::Binary(binary) => with_stack(|| {
                 binary.op.evaluate(binary.lhs.evaluate(dims, symbols)?, binary.rhs.evaluate(dims, symbols)?)
-            }
+            }),
         }
     }
 
@@ -163,7 +201,9 @@ impl AffineExpr {
             Self::Constant(_) => self.clone(),
             Self::Dim(index) => input(*index, false),
             Self::Symbol(index) => input(*index, true),
-            Self::Binary(binary) => Self::binary(binary.op, binary.lhs.substitute(input), binary.rhs.substitute(input)),
+            Self::Binary(binary) => {
+                with_stack(|| Self::binary(binary.op, binary.lhs.substitute(input), binary.rhs.substitute(input)))
+            }
         }
     }
 }

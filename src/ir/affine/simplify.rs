@@ -5,11 +5,12 @@
 
 use super::AffineExpr::{self, Constant, Dim, Symbol};
 use super::AffineOp::{self, Add, CeilDiv, FloorDiv, Mod, Mul};
+use crate::with_stack;
 
 impl AffineExpr {
     /// `lhs op rhs`, simplified.
     pub fn binary(op: AffineOp, lhs: Self, rhs: Self) -> Self {
-        simplified(op, &lhs, &rhs).unwrap_or_else(|| match (op, &lhs, &rhs) {
+        with_stack(|| simplified(op, &lhs, &rhs)).unwrap_or_else(|| match (op, &lhs, &rhs) {
             (Add | Mul, Dim(left), Dim(right)) | (Add | Mul, Symbol(left), Symbol(right)) if left > right => {
                 Self::node(op, rhs, lhs)
             }
@@ -78,7 +79,7 @@ fn difference_as_remainder(lhs: &AffineExpr, rhs: &AffineExpr) -> Option<AffineE
     }
     // The quotient may combine with the last term of a longer sum.
     let (rest, last) = lhs.operands_of(Add)?;
-    Some(rest.clone() + simplified(Add, last, rhs)?)
+    Some(rest.clone() + with_stack(|| simplified(Add, last, rhs))?)
 }
 
 fn quotient(op: AffineOp, dividend: &AffineExpr, divisor: i64) -> Option<AffineExpr> {

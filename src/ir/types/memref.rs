@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{AffineExpr, AffineOp, AttrKind, Attribute, Context, DYNAMIC, Type};
+use crate::{AffineExpr, AffineOp, AttrKind, Attribute, Context, DYNAMIC, Type, with_stack};
 
 /// One stride for each dimension of a memref, in elements. A stride may be [`DYNAMIC`].
 pub type Strides = SmallVec<[i64; 4]>;
@@ -83,10 +83,11 @@ impl Terms {
             }
             (_, None) => self.offset = self.offset.clone() + expr.clone() * factor,
             (_, Some((AffineOp::Add, lhs, rhs))) => {
-                self.add(lhs, factor.clone())?;
-                self.add(rhs, factor)?;
+                with_stack(|| self.add(lhs, factor.clone()).and_then(|()| self.add(rhs, factor)))?;
             }
-            (_, Some((AffineOp::Mul, lhs, rhs))) if rhs.is_symbolic() => self.add(lhs, factor * rhs.clone())?,
+            (_, Some((AffineOp::Mul, lhs, rhs))) if rhs.is_symbolic() => {
+                with_stack(|| self.add(lhs, factor * rhs.clone()))?
+            }
             _ => return None,
         }
         Some(())

@@ -171,9 +171,9 @@ fn nesting_is_limited_before_the_stack_is() {
             let nest = |depth| format!("{before}{}{inner}{}{after}", open.repeat(depth), close.repeat(depth));
             let attr = read(&cx, &nest(MAX_NESTING / 2 - 2)).unwrap();
             assert_eq!(read(&cx, &attr.display(&cx).to_string()).unwrap(), attr);
-            check_error_in(&cx, &nest(10_000), "may nest at most");
+            check_error_in(&cx, &nest(5 * MAX_NESTING), "may nest at most");
         }
-        check_error_in(&cx, &format!("dense<{}", "[".repeat(10_000)), "may nest at most");
+        check_error_in(&cx, &format!("dense<{}", "[".repeat(5 * MAX_NESTING)), "may nest at most");
         let chain = |length| format!("affine_map<(d)[s] -> (d{})>", " mod s".repeat(length));
         assert!(read(&cx, &chain(MAX_AFFINE_DEPTH)).unwrap().display(&cx).to_string().ends_with("mod s0)>"));
         check_error_in(&cx, &chain(MAX_AFFINE_DEPTH + 1), "may chain at most");

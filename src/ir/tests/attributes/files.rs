@@ -112,7 +112,7 @@ fn chain(length: usize, link: &str) -> String {
 fn chains_of_aliases_are_limited_only_if_they_are_printed_in_place() {
     let cx = context();
     assert!(reprint(&cx, &chain(60, "[@, @]")).unwrap_err().message().contains("expands to more than"));
-    assert!(reprint(&cx, &chain(300, "[@]")).unwrap_err().message().contains("may nest at most"));
+    assert!(reprint(&cx, &chain(5000, "[@]")).unwrap_err().message().contains("may nest at most"));
     assert_eq!(reprint(&cx, &chain(5000, "#other.pair<@, @>")).unwrap().lines().count(), 5001);
 }
 

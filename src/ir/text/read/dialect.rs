@@ -12,6 +12,9 @@ use crate::{
     TypeKind, TypeOrAttr,
 };
 
+/// The end of a longer body is remembered, so that nested symbols do not each search all that they hold.
+const SHORT_BODY: usize = 1024;
+
 /// `#dialect.text` or `#dialect<text>`, or the same with `!`.
 struct Symbol<'a> {
     start: usize,
@@ -50,6 +53,9 @@ impl<'a> Reader<'a> {
             return self.memoized(name_end, Self::dialect_symbol);
         }
         let value = self.visible_alias(sigil, name).ok_or_else(|| self.undefined_alias(name))?;
+        if self.is_large(value) && value.alias_stem(self.cx).is_none() {
+            self.count_copy(self.offset, value)?;
+        }
         self.seek(name_end);
         Ok(value)
     }
@@ -73,7 +79,7 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
-    fn delimit_symbol(&self) -> Result<Symbol<'a>> {
+    fn delimit_symbol(&mut self) -> Result<Symbol<'a>> {
         let start = self.offset;
         let name = str::from_utf8(self.suffix_at(start + 1)).unwrap_or_default();
         let name_end = start + 1 + name.len();
@@ -89,14 +95,22 @@ impl<'a> Reader<'a> {
     }
 
     /// The offset after the `>` that closes the `<` at `open`.
-    fn body_end(&self, open: usize) -> Result<usize> {
-        let mut unclosed: SmallVec<[u8; 16]> = smallvec![b'<'];
+    fn body_end(&mut self, open: usize) -> Result<usize> {
+        if let Some(&end) = self.memo.long_bodies.get(&open) {
+            return Ok(end);
+        }
+        let mut unclosed: SmallVec<[usize; 16]> = smallvec![open];
         let mut offset = open + 1;
-        while let Some(&innermost) = unclosed.last() {
+        while let Some(&opened) = unclosed.last() {
+            let innermost = self.text[opened];
             match (innermost, self.byte_at(offset)) {
-                (_, bracket @ (b'<' | b'[' | b'(' | b'{')) => unclosed.push(bracket),
+                (_, b'<' | b'[' | b'(' | b'{') => unclosed.push(offset),
                 (_, b'-') if self.byte_at(offset + 1) == b'>' => offset += 1,
                 (_, b'"') => offset = self.string_at(offset)?.1 - 1,
+                (b'<', b'>') if offset - opened > SHORT_BODY && opened != open => {
+                    self.memo.long_bodies.insert(opened, offset + 1);
+                    unclosed.pop();
+                }
                 (b'<', b'>') | (b'[', b']') | (b'(', b')') | (b'{', b'}') => drop(unclosed.pop()),
                 (_, b'>' | b']' | b')' | b'}' | 0) => {
                     let bracket = char::from(innermost);

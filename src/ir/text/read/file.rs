@@ -16,10 +16,12 @@ pub(super) type AliasTable<'a> = FxHashMap<(u8, &'a [u8]), (TypeOrAttr, u32)>;
 pub(super) struct FileState {
     distinct: FxHashMap<u64, Attribute>,
     metadata: FileMetadata,
+    /// The total size of the large values that aliases have stood for.
+    pub copied: usize,
 }
 
 impl<'a> Reader<'a> {
-    fn file_state(&self) -> MutexGuard<'_, FileState> {
+    pub(super) fn file_state(&self) -> MutexGuard<'_, FileState> {
         self.file.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

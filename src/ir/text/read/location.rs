@@ -3,6 +3,9 @@
 use super::Reader;
 use crate::{AttrKind, Attribute, LocationKind, Result};
 
+/// Copying this many parts of a fused location is not worth counting.
+const FEW_PARTS: usize = 256;
+
 impl Reader<'_> {
     pub(super) fn location_attribute(&mut self) -> Result<Attribute> {
         self.skip(b"loc");
@@ -83,7 +86,16 @@ impl Reader<'_> {
             metadata = Some(self.attribute()?);
             self.expect_in(b'>', " after fused location metadata")?;
         }
-        let parts = self.list(*b"[]", " in fused location", Self::location_body)?.into();
+        let parts = self.list(*b"[]", " in fused location", Self::fused_part)?.into();
         Ok(Attribute::location(self.cx, LocationKind::Fused { parts, metadata }))
+    }
+
+    /// A fused location within another is copied into it.
+    fn fused_part(&mut self) -> Result<Attribute> {
+        let (start, part) = (self.offset, self.location_body()?);
+        if matches!(part.as_location(self.cx), Some(LocationKind::Fused { parts, .. }) if parts.len() > FEW_PARTS) {
+            self.count_copy(start, part.into())?;
+        }
+        Ok(part)
     }
 }

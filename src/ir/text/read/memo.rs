@@ -18,6 +18,8 @@ pub(super) struct Memo<'a> {
     numbers: FxHashMap<(Type, u64), Attribute>,
     /// By the address of the declaration.
     wrappers: FxHashMap<(usize, Attribute), Attribute>,
+    /// Where the long `<...>` within the body of a dialect's symbol end, by where they start.
+    pub long_bodies: FxHashMap<usize, usize>,
     /// Counts the names in opaque text that were no alias, but may be one further on.
     pub undefined_names: usize,
 }
@@ -50,7 +52,8 @@ impl<'a> Reader<'a> {
     ) -> Result<TypeOrAttr> {
         let (start, undefined_names) = (self.offset, self.memo.undefined_names);
         let value = self.composite(read)?;
-        if let Some(key) = key {
+        // Each use of a large alias must be counted.
+        if let Some(key) = key.filter(|_| !self.is_large(value)) {
             let end = self.offset;
             self.seek(start + key.len());
             if self.offset == end && self.memo.undefined_names == undefined_names {

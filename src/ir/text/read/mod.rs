@@ -8,6 +8,7 @@ mod attributes;
 mod dense;
 mod dialect;
 mod file;
+mod limits;
 mod location;
 mod memo;
 mod number;
@@ -18,18 +19,10 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
 use file::{AliasTable, FileState};
+pub use limits::{MAX_AFFINE_DEPTH, MAX_NESTING};
 use memo::Memo;
 
-use crate::{Context, Diagnostic, Location, Result, SourceId, TypeOrAttr};
-
-/// How deeply types, attributes and affine parentheses may nest, in the text or through aliases.
-pub const MAX_NESTING: usize = 256;
-
-/// How many operations of an affine expression may stand above one another, as the terms of a sum do.
-pub const MAX_AFFINE_DEPTH: usize = 1024;
-
-/// How many parts aliases may expand one type or attribute to, beyond what the size of the source accounts for.
-const MAX_EXPANSION: usize = 1 << 24;
+use crate::{Context, Diagnostic, Location, Result, SourceId};
 
 /// A position in a source, with methods that read what stands there.
 ///
@@ -149,41 +142,5 @@ impl<'a> Reader<'a> {
             end = start.saturating_sub(1);
         }
         self.offset
-    }
-
-    /// Runs `read` one level of nesting deeper, or fails at [`MAX_NESTING`]. A recursive syntax hook needs this.
-    #[inline]
-    pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth >= MAX_NESTING {
-            return Err(self.too_deep(self.offset));
-        }
-        self.depth += 1;
-        let result = read(self);
-        self.depth -= 1;
-        result
-    }
-
-    fn too_deep(&self, offset: usize) -> Diagnostic {
-        self.error_at(offset, format_args!("types, attributes and expressions may nest at most {MAX_NESTING} deep"))
-    }
-
-    /// Reads a type or attribute that holds others, and refuses what aliases have made too deep or too large.
-    #[inline]
-    fn composite<T: Copy + Into<TypeOrAttr>>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let start = self.offset;
-        let value = self.nested(read)?;
-        self.check_limits(start, value.into())?;
-        Ok(value)
-    }
-
-    fn check_limits(&self, start: usize, value: TypeOrAttr) -> Result<()> {
-        let summary = value.summary(self.cx);
-        if usize::from(summary.depth) > MAX_NESTING {
-            return Err(self.too_deep(start));
-        }
-        if summary.size as usize > self.text.len().saturating_mul(8).saturating_add(MAX_EXPANSION) {
-            return Err(self.error_at(start, format_args!("this expands to more than {MAX_EXPANSION} parts")));
-        }
-        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Affine expressions, maps and sets.
 
 use super::Writer;
-use crate::{AffineExpr, AffineMap, AffineOp, IntegerSet};
+use crate::{AffineBinary, AffineExpr, AffineMap, AffineOp, IntegerSet, with_stack};
 
 /// Appends the dimension, or if the flag is set the symbol, with this index.
 type VariableWriter<'r, 'a> = &'r mut dyn FnMut(&mut Writer<'a>, u32, bool);
@@ -9,12 +9,15 @@ type VariableWriter<'r, 'a> = &'r mut dyn FnMut(&mut Writer<'a>, u32, bool);
 impl<'a> Writer<'a> {
     /// Appends an expression. `operand(writer, index, is_symbol)` appends each dimension and symbol.
     pub fn affine_expr(&mut self, expr: &AffineExpr, operand: VariableWriter<'_, 'a>) {
-        let binary = match expr {
-            AffineExpr::Constant(value) => return self.int(*value),
-            AffineExpr::Dim(index) => return operand(self, *index, false),
-            AffineExpr::Symbol(index) => return operand(self, *index, true),
-            AffineExpr::Binary(binary) => binary,
-        };
+        match expr {
+            AffineExpr::Constant(value) => self.int(*value),
+            AffineExpr::Dim(index) => operand(self, *index, false),
+            AffineExpr::Symbol(index) => operand(self, *index, true),
+            AffineExpr::Binary(binary) => with_stack(|| self.affine_operation(binary, operand)),
+        }
+    }
+
+    fn affine_operation(&mut self, binary: &AffineBinary, operand: VariableWriter<'_, 'a>) {
         let operator = match binary.op {
             AffineOp::Add => {
                 self.affine_expr(&binary.lhs, operand);

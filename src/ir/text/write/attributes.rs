@@ -1,7 +1,7 @@
 //! The builtin attributes, but for dense data and affine structures.
 
 use super::Writer;
-use crate::{AttrKind, Attribute, LocationKind, StridedLayout, Type, WideInt};
+use crate::{AttrKind, Attribute, LocationKind, StridedLayout, Type, WideInt, with_stack};
 
 /// When the `: type` of an attribute is left out.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -114,7 +114,7 @@ impl Writer<'_> {
     /// Appends what stands inside `loc(...)`, which may be an attribute of a dialect.
     pub(super) fn location_body(&mut self, location: Attribute) {
         match location.as_location(self.cx) {
-            Some(builtin) => self.spell_location(builtin),
+            Some(builtin) => with_stack(|| self.spell_location(builtin)),
             None => self.attr_without_type(location),
         }
     }

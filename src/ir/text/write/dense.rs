@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Writer;
-use crate::text::chars;
+use crate::text::{MAX_NESTING, chars};
 use crate::{AttrKind, Attribute, DenseArray, DenseElements, Number, NumberLayout, Type};
 
 /// With more elements than this, numbers are written as one hexadecimal string.
@@ -30,7 +30,8 @@ impl Writer<'_> {
     fn numbers(&mut self, dense: &DenseElements, allow_hex: bool) {
         let (layout, parts) = dense.layout(self.cx);
         let elements = dense.bytes().chunks_exact(layout.size() * parts);
-        if !allow_hex || elements.len() <= MOST_LISTED {
+        let lists_are_readable = || dense.ty().shape(self.cx).is_none_or(|shape| shape.len() <= MAX_NESTING);
+        if !allow_hex || elements.len() <= 1 || elements.len() <= MOST_LISTED && lists_are_readable() {
             self.nested_lists(dense.ty(), elements, |writer, bytes| {
                 if parts == 1 {
                     return writer.number(layout, &layout.read(bytes));

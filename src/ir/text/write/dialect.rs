@@ -2,7 +2,7 @@
 
 use super::{Role, Writer};
 use crate::text::chars;
-use crate::{Attribute, Opaque, OpaqueReference, ParamDef, ParamElement, ParamSyntax, TypeOrAttr};
+use crate::{Attribute, Context, Opaque, OpaqueReference, ParamDef, ParamElement, ParamSyntax, TypeOrAttr, with_stack};
 
 /// Whether `text` can follow `#dialect.`: a name, and then nothing or one `<...>`.
 fn is_pretty(text: &[u8]) -> bool {
@@ -41,8 +41,8 @@ impl Writer<'_> {
         let (def, params) = value.declared(self.cx).expect("only a declared type or attribute has parameters");
         match def.syntax {
             _ if self.record(value, Role::Leading) => {}
-            ParamSyntax::Hooks { print, .. } => print(self, value),
-            ParamSyntax::Format(format) => self.param_elements(def, format, params, &mut "<"),
+            ParamSyntax::Hooks { print, .. } => with_stack(|| print(self, value)),
+            ParamSyntax::Format(format) => with_stack(|| self.param_elements(def, format, params, &mut "<")),
         }
     }
 
@@ -53,6 +53,20 @@ impl Writer<'_> {
         if self.out.len() == start {
             self.attr(attr);
         }
+    }
+
+    /// Whether `test` holds for `value` and all within it. Where `test` gives `None`, the parts decide.
+    ///
+    /// Answers are remembered, so a syntax hook may ask at each level of a deep type.
+    pub fn holds_throughout(&mut self, value: TypeOrAttr, test: fn(&Context, TypeOrAttr) -> Option<bool>) -> bool {
+        let (cx, key) = (self.cx, (test as usize, value));
+        if let Some(known) = test(cx, value).or_else(|| self.findings.get(&key).copied()) {
+            return known;
+        }
+        let mut holds = true;
+        with_stack(|| value.for_each_child(cx, |part| holds = holds && self.holds_throughout(part, test)));
+        self.findings.insert(key, holds);
+        holds
     }
 
     /// `previous` is the last literal, or empty after a parameter. It decides on spaces.

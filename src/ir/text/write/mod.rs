@@ -20,7 +20,7 @@ use aliases::{Mention, Role};
 use attributes::Elide;
 
 use crate::text::chars;
-use crate::{Attribute, Context, NamedAttr, Type, TypeOrAttr};
+use crate::{Attribute, Context, NamedAttr, Type, TypeOrAttr, with_stack};
 
 /// Longer text is not cached: it is seldom repeated, and copying it once more would not pay.
 const LONGEST_CACHED: usize = 256;
@@ -40,12 +40,15 @@ pub struct Writer<'a> {
     /// Ranges of `cached_text`.
     cache: FxHashMap<(TypeOrAttr, Elide), (u32, u32)>,
     cached_text: Vec<u8>,
+    /// The answers of [`Writer::holds_throughout`], by the address of the test.
+    findings: FxHashMap<(usize, TypeOrAttr), bool>,
 }
 
 impl<'a> Writer<'a> {
     /// A writer that prints with `aliases`.
     pub fn new(cx: &'a Context, aliases: &'a Aliases) -> Self {
-        Self { out: Vec::new(), cx, aliases, mentions: None, cache: FxHashMap::default(), cached_text: Vec::new() }
+        let (out, cache, cached_text, findings) = Default::default();
+        Self { out, cx, aliases, mentions: None, cache, cached_text, findings }
     }
 
     /// A writer that prints everything in place.
@@ -274,10 +277,10 @@ impl<'a> Writer<'a> {
 
     /// Appends `value` itself, even if it has an alias.
     fn spell(&mut self, value: TypeOrAttr, elide: Elide) {
-        match value {
+        with_stack(|| match value {
             TypeOrAttr::Type(ty) => self.spell_type(ty),
             TypeOrAttr::Attr(attr) => self.spell_attr(attr, elide),
-        }
+        });
     }
 }
 
