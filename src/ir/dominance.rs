@@ -1,6 +1,7 @@
 //! Dominance between the blocks of one region.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::{Block, Body, Region};
 
@@ -23,32 +24,17 @@ struct Node {
 }
 
 impl DominatorTree {
-    /// Computes the tree by the iterative algorithm of Cooper, Harvey and Kennedy.
+    /// Computes the tree, in nearly linear time whatever the shape of the graph.
     pub fn new(body: &Body, region: Region) -> Self {
-        let order = reverse_post_order(body, region);
-        let indices: FxHashMap<Block, usize> = order.iter().copied().zip(0..).collect();
-        let mut predecessors = vec![Vec::new(); order.len()];
-        for (from, &block) in order.iter().enumerate().rev() {
-            for to in body.block_successors(block).iter().filter_map(|successor| indices.get(successor)) {
-                predecessors[*to].push(from);
-            }
-        }
-        let mut nodes: Vec<_> =
-            order.iter().map(|&block| Node { block, parent: usize::MAX, start: 0, size: 1 }).collect();
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for index in 1..nodes.len() {
-                let common = |mut a: usize, mut b: usize| {
-                    while a != b {
-                        if a > b { a = nodes[a].parent } else { b = nodes[b].parent }
-                    }
-                    a
-                };
-                let known = predecessors[index].iter().copied().filter(|&p| p == 0 || nodes[p].parent != usize::MAX);
-                let parent = known.reduce(common).expect("an earlier block leads to every reachable one");
-                changed |= std::mem::replace(&mut nodes[index].parent, parent) != parent;
-            }
-        }
+        let search = Search::new(body, region);
+        let dominators = search.immediate_dominators();
+        let order = || search.post_order.iter().rev().copied();
+        let indices: FxHashMap<Block, usize> = order().map(|number| search.blocks[number]).zip(0..).collect();
+        let node = |number: usize| {
+            let parent = if number == 0 { usize::MAX } else { indices[&search.blocks[dominators[number]]] };
+            Node { block: search.blocks[number], parent, start: 0, size: 1 }
+        };
+        let mut nodes: Vec<_> = order().map(node).collect();
         for index in (1..nodes.len()).rev() {
             let Node { parent, size, .. } = nodes[index];
             nodes[index].start = nodes[parent].size;
@@ -82,24 +68,96 @@ impl DominatorTree {
     }
 }
 
-fn reverse_post_order(body: &Body, region: Region) -> Vec<Block> {
-    let mut stack: Vec<_> = body.entry(region).map(|entry| (entry, body.block_successors(entry))).into_iter().collect();
-    let mut seen: rustc_hash::FxHashSet<Block> = body.entry(region).into_iter().collect();
-    let mut order = Vec::new();
-    while let Some((block, rest)) = stack.last_mut() {
-        match rest.split_off_first() {
-            Some(&next) if body.block_region(next) == Some(region) && seen.insert(next) => {
-                stack.push((next, body.block_successors(next)));
-            }
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                stack.pop();
+/// A depth-first search from the entry. Blocks are numbered in the order in which it reaches them.
+#[derive(Default)]
+struct Search {
+    blocks: Vec<Block>,
+    /// The first of each block's is the one that the search came from.
+    predecessors: Vec<SmallVec<[usize; 2]>>,
+    post_order: Vec<usize>,
+}
+
+impl Search {
+    fn new(body: &Body, region: Region) -> Self {
+        let Some(entry) = body.entry(region) else { return Self::default() };
+        let mut search = Self { blocks: vec![entry], predecessors: vec![SmallVec::new()], post_order: Vec::new() };
+        let mut numbers = FxHashMap::from_iter([(entry, 0)]);
+        let mut stack = vec![(0, body.block_successors(entry))];
+        while let Some(&mut (from, ref mut rest)) = stack.last_mut() {
+            match rest.split_off_first() {
+                Some(&next) if body.block_region(next) == Some(region) => {
+                    let number = *numbers.entry(next).or_insert(search.blocks.len());
+                    if number == search.blocks.len() {
+                        search.blocks.push(next);
+                        search.predecessors.push(SmallVec::new());
+                        stack.push((number, body.block_successors(next)));
+                    }
+                    search.predecessors[number].push(from);
+                }
+                Some(_) => {}
+                None => {
+                    search.post_order.push(from);
+                    stack.pop();
+                }
             }
         }
+        search
     }
-    order.reverse();
-    order
+
+    /// The simple form of Lengauer and Tarjan's algorithm.
+    fn immediate_dominators(&self) -> Vec<usize> {
+        let count = self.blocks.len();
+        let own = || (0..count).collect::<Vec<_>>();
+        let mut forest = Forest { semidominator: own(), ancestor: own(), best: own(), path: Vec::new() };
+        let (mut dominators, mut waiting) = (own(), vec![SmallVec::<[usize; 2]>::new(); count]);
+        for block in (1..count).rev() {
+            for &from in &self.predecessors[block] {
+                let best = forest.best_above(from);
+                forest.semidominator[block] = forest.semidominator[block].min(forest.semidominator[best]);
+            }
+            waiting[forest.semidominator[block]].push(block);
+            let parent = self.predecessors[block][0];
+            forest.ancestor[block] = parent;
+            for below in std::mem::take(&mut waiting[parent]) {
+                let best = forest.best_above(below);
+                dominators[below] = if forest.semidominator[best] < parent { best } else { parent };
+            }
+        }
+        for block in 1..count {
+            if dominators[block] != forest.semidominator[block] {
+                dominators[block] = dominators[dominators[block]];
+            }
+        }
+        dominators
+    }
+}
+
+/// The part of the search's tree that has been looked at, with shortcuts. A root is its own ancestor.
+struct Forest {
+    semidominator: Vec<usize>,
+    ancestor: Vec<usize>,
+    /// The block with the least semidominator on the way from each to its ancestor, which does not count.
+    best: Vec<usize>,
+    path: Vec<usize>,
+}
+
+impl Forest {
+    /// The block with the least semidominator on the way from `block` to its root.
+    fn best_above(&mut self, block: usize) -> usize {
+        let mut top = block;
+        while self.ancestor[self.ancestor[top]] != self.ancestor[top] {
+            self.path.push(top);
+            top = self.ancestor[top];
+        }
+        while let Some(lower) = self.path.pop() {
+            let upper = self.ancestor[lower];
+            if self.semidominator[self.best[upper]] < self.semidominator[self.best[lower]] {
+                self.best[lower] = self.best[upper];
+            }
+            self.ancestor[lower] = self.ancestor[upper];
+        }
+        self.best[block]
+    }
 }
 
 impl Body {

@@ -1,5 +1,7 @@
 //! Symbols and the tables that hold them.
 
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashMap;
 
 use crate::{Attribute, Op, OpRef, Traits};
@@ -19,11 +21,12 @@ impl<'a> OpRef<'a> {
     }
 }
 
-/// An index of the symbols directly within one op, and within the tables among them. It is a snapshot.
+/// An index of the symbols directly within one op. It is a snapshot. A table among them is indexed when a reference
+/// first leads into it.
 #[derive(Clone, Debug, Default)]
 pub struct SymbolTable {
     symbols: FxHashMap<Attribute, Op>,
-    nested: FxHashMap<Op, SymbolTable>,
+    nested: FxHashMap<Op, OnceLock<SymbolTable>>,
     duplicate: Option<(Op, Op)>,
 }
 
@@ -37,7 +40,7 @@ impl SymbolTable {
             if first != op.id {
                 table.duplicate.get_or_insert((first, op.id));
             } else if op.has_trait(Traits::SYMBOL_TABLE) {
-                table.nested.insert(op.id, crate::with_stack(|| Self::new(op)));
+                table.nested.insert(op.id, OnceLock::new());
             }
         }
         table
@@ -53,7 +56,7 @@ impl SymbolTable {
         let reference = reference.as_symbol_ref(owner.cx())?;
         let (mut table, mut found) = (self, owner.child(self.get(reference.root)?));
         for &name in &reference.nested {
-            table = table.nested.get(&found.id)?;
+            table = table.nested.get(&found.id)?.get_or_init(|| Self::new(found));
             found = found.child(table.get(name)?);
         }
         Some(found)
@@ -62,5 +65,13 @@ impl SymbolTable {
     /// The first two ops that define one name.
     pub fn duplicate(&self) -> Option<(Op, Op)> {
         self.duplicate
+    }
+}
+
+impl Drop for SymbolTable {
+    fn drop(&mut self) {
+        if !self.nested.is_empty() {
+            crate::with_stack(|| self.nested.clear());
+        }
     }
 }

@@ -5,6 +5,7 @@ mod cse;
 mod dce;
 mod differential;
 mod exit_values;
+mod hard;
 mod helper;
 mod licm;
 mod lowering;

@@ -51,7 +51,11 @@ impl<'a> Parser<'a> {
             self.reader.seek(start + last.type_text.len());
             return Ok(());
         }
+        let copies = self.copies();
         self.field_functional_type(op, Field::Operands, Field::Results)?;
+        if self.copies() != copies {
+            return Ok(());
+        }
         let length = text[start..self.offset()].trim_ascii_end().len();
         let last = &mut self.kinds[kind].last;
         last.type_text = text.get(start..=start + length).filter(|line| line.ends_with(b"\n")).unwrap_or_default();
@@ -69,6 +73,7 @@ impl<'a> Parser<'a> {
             self.reader.seek(start + text.len());
             return Ok(());
         }
+        let copies = self.copies();
         self.expect(b'<')?;
         if op.def().traits.contains(Traits::UNCONSTRAINED) {
             op.properties[OpDef::FREE_SLOT] = Some(self.attribute()?);
@@ -85,6 +90,9 @@ impl<'a> Parser<'a> {
         }
         let end = self.offset() + 1;
         self.expect(b'>')?;
+        if self.copies() != copies {
+            return Ok(());
+        }
         let last = &mut self.kinds[kind].last;
         last.properties_text = &self.reader.text()[start..end];
         last.properties.clone_from(&op.properties);

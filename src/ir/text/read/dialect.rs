@@ -214,11 +214,17 @@ impl<'a> Reader<'a> {
 
     fn opaque_symbol(&mut self, symbol: &Symbol) -> Result<TypeOrAttr> {
         self.offset = symbol.start;
-        let opaque = Box::new(Opaque {
-            dialect: symbol.dialect.into(),
-            text: self.text[symbol.text.clone()].into(),
-            references: self.opaque_references(symbol.text.clone())?.into(),
-        });
+        let (written, mut text, mut copied) = (&self.text[symbol.text.clone()], Vec::new(), 0);
+        let mut references = self.opaque_references(symbol.text.clone())?;
+        for (span, _) in &mut references {
+            append_clean(&mut text, &written[copied..span.start]);
+            let start = text.len();
+            append_clean(&mut text, &written[span.clone()]);
+            copied = std::mem::replace(span, start..text.len()).end;
+        }
+        append_clean(&mut text, &written[copied..]);
+        let opaque =
+            Box::new(Opaque { dialect: symbol.dialect.into(), text: text.into(), references: references.into() });
         Ok(if symbol.is_type {
             Type::new(self.cx, TypeKind::Opaque(opaque)).into()
         } else {
@@ -265,5 +271,21 @@ impl<'a> Reader<'a> {
             }
             _ => (start..end, None),
         })
+    }
+}
+
+/// Appends opaque text with plain line breaks, and with escapes for the bytes that are not UTF-8.
+fn append_clean(text: &mut Vec<u8>, written: &[u8]) {
+    for chunk in written.utf8_chunks() {
+        for line in chunk.valid().split_inclusive('\n') {
+            match line.strip_suffix("\r\n") {
+                Some(line) => text.extend(line.trim_end_matches('\r').bytes().chain([b'\n'])),
+                None => text.extend_from_slice(line.as_bytes()),
+            }
+        }
+        for &byte in chunk.invalid() {
+            text.push(b'\\');
+            text.extend(chars::encode_hex(byte));
+        }
     }
 }

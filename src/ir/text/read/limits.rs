@@ -74,9 +74,16 @@ impl Reader<'_> {
         value.summary(self.cx).size > SMALL_COPY
     }
 
+    /// How many copies this reader has counted. Text that adds to them must be read again each time, not remembered.
+    #[inline]
+    pub(crate) fn copies(&self) -> usize {
+        self.memo.copies
+    }
+
     /// Notes that a few bytes at `start` stand for all of a large `value`.
     #[cold]
-    pub(super) fn count_copy(&self, start: usize, value: TypeOrAttr) -> Result<()> {
+    pub(super) fn count_copy(&mut self, start: usize, value: TypeOrAttr) -> Result<()> {
+        self.memo.copies += 1;
         let mut file = self.file_state();
         file.copied = file.copied.saturating_add(value.summary(self.cx).size as usize);
         if file.copied / MAX_COPIES <= self.largest_size() {

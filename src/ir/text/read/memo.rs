@@ -20,6 +20,8 @@ pub(super) struct Memo<'a> {
     wrappers: FxHashMap<(usize, Attribute), Attribute>,
     /// Where the long `<...>` within the body of a dialect's symbol end, by where they start.
     pub long_bodies: FxHashMap<usize, usize>,
+    /// See [`Reader::copies`].
+    pub copies: usize,
     /// Counts the names in opaque text that were no alias, but may be one further on.
     pub undefined_names: usize,
 }
@@ -50,10 +52,9 @@ impl<'a> Reader<'a> {
         key: Option<&'a [u8]>,
         read: fn(&mut Self) -> Result<TypeOrAttr>,
     ) -> Result<TypeOrAttr> {
-        let (start, undefined_names) = (self.offset, self.memo.undefined_names);
+        let (start, undefined_names, copies) = (self.offset, self.memo.undefined_names, self.copies());
         let value = self.composite(read)?;
-        // Each use of a large alias must be counted.
-        if let Some(key) = key.filter(|_| !self.is_large(value)) {
+        if let Some(key) = key.filter(|_| self.copies() == copies) {
             let end = self.offset;
             self.seek(start + key.len());
             if self.offset == end && self.memo.undefined_names == undefined_names {

@@ -10,6 +10,8 @@ impl<'a> Writer<'a> {
     /// Appends an expression. `operand(writer, index, is_symbol)` appends each dimension and symbol.
     pub fn affine_expr(&mut self, expr: &AffineExpr, operand: VariableWriter<'_, 'a>) {
         match expr {
+            // The text has no negative literals, and this magnitude is no `i64`.
+            AffineExpr::Constant(i64::MIN) => self.str("(-9223372036854775807 - 1)"),
             AffineExpr::Constant(value) => self.int(*value),
             AffineExpr::Dim(index) => operand(self, *index, false),
             AffineExpr::Symbol(index) => operand(self, *index, true),
@@ -40,7 +42,8 @@ impl<'a> Writer<'a> {
     /// Appends ` + term`, or ` - ` and its negation.
     fn affine_addend(&mut self, term: &AffineExpr, operand: VariableWriter<'_, 'a>) {
         let multiple = term.with_constant(AffineOp::Mul);
-        let coefficient = multiple.map(|(_, factor)| factor).or(term.as_constant()).unwrap_or(1);
+        let coefficient = multiple.map(|(_, factor)| factor).or(term.as_constant());
+        let coefficient = coefficient.filter(|&negatable| negatable != i64::MIN).unwrap_or(1);
         self.str(if coefficient < 0 { " - " } else { " + " });
         match multiple {
             _ if coefficient >= 0 => self.affine_expr(term, operand),
@@ -49,9 +52,9 @@ impl<'a> Writer<'a> {
             Some((scaled, _)) => {
                 self.affine_factor(scaled, operand);
                 self.str(" * ");
-                self.int(coefficient.wrapping_neg());
+                self.int(-coefficient);
             }
-            None => self.int(coefficient.wrapping_neg()),
+            None => self.int(-coefficient),
         }
     }
 
