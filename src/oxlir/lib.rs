@@ -85,6 +85,7 @@ mod manual {
         building_ir: "docs/building-ir.md",
         clean_up: "docs/clean-up.md",
         dialects: "docs/dialects.md",
+        licm: "docs/licm.md",
         loop_optimisation: "docs/loop-optimisation.md",
         lowering: "docs/lowering.md",
         passes: "docs/passes.md",

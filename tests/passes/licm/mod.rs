@@ -254,3 +254,10 @@ fn an_op_moves_once_however_deep_the_nest() {
             .all(|op| body.name(op) != "arith.addi" || body.parent_op(op).is_none())
     );
 }
+
+#[rstest]
+fn a_second_run_changes_no_generated_program(#[values("licm", "guard-loops", "promote-cells")] pass: &str) {
+    for seed in oxlir::testing::seeds(20) {
+        settled(pass, &run("licm,cse", oxlir::testing::Program::generate(seed).text()).text());
+    }
+}
