@@ -10,15 +10,15 @@ use crate::measure::{self, Cost, Threads, is_installed, report_of};
 use crate::table::{Ratios, Side, Table};
 use crate::{Result, corpus, workloads};
 
-pub const OURS: &str = env!("CARGO_BIN_EXE_oxlir-opt");
+pub const OURS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/../release/oxlir-opt");
 pub const MLIR_OPT: &str = "mlir-opt-22";
 pub const UNREGISTERED: &str = "--allow-unregistered-dialect";
 const TRANSLATE: &str = "mlir-translate-22";
 const LLVM_OPT: &str = "opt-22";
 const LICM: &str = "--loop-invariant-code-motion";
 
-/// The feature `mlir` links all of MLIR into `oxlir-opt`, which then starts as slowly. This puts the usual one there.
-pub fn build_without_mlir() -> Result<()> {
+/// Builds `oxlir-opt` with the default features, whatever ours are: `mlir` would link all of MLIR into it.
+pub fn build_ours() -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo
         .args(["build", "--release", "--bin", "oxlir-opt", "--target-dir"])
