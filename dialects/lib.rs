@@ -28,6 +28,11 @@ pub use oxlir_ir::builtin;
 
 /// A registry of all the dialects of this crate.
 pub fn registry() -> Registry {
+    static ALL: std::sync::LazyLock<Registry> = std::sync::LazyLock::new(register_all);
+    ALL.clone()
+}
+
+fn register_all() -> Registry {
     let mut registry = Registry::default();
     registry.add(&affine::DIALECT);
     registry.add(&arith::DIALECT);

@@ -54,7 +54,7 @@ fn main() -> Result<()> {
         _ if !arguments.get_flag("bench") => return Ok(()),
         _ => {}
     }
-    tools::build_ours()?;
+
     let mut table = Table::new(&words("rows"), arguments.get_one::<u8>("runs").map_or(1, |&runs| runs.into()));
     let folder = tempfile::tempdir()?;
     tools::shapes(&mut table, folder.path())?;

@@ -30,8 +30,9 @@ fn duration(seconds: f64) -> String {
 
 impl Table {
     pub fn new(wanted: &[&str], runs: usize) -> Self {
-        println!("{:36}{:^39}{:^33}peak memory", "", "all threads", "one thread");
-        println!("{:36}{:>11}{:>11}{:>11}{:>17}{:>11}{:>8}", "row", "oxlir", "peer", "ratio", "oxlir", "peer", "ratio");
+        println!("{:36}{:>33}{:>36}", "", "all threads", "one thread");
+        let heads = format!("{:>11}{:>11}{:>11}   ", "oxlir", "peer", "ratio");
+        println!("{:36}{heads}{heads}peak memory", "row");
         Self { wanted: wanted.iter().map(|&word| word.to_owned()).collect(), runs, bars: Vec::new() }
     }
 

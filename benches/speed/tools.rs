@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use oxlir::pass::Verification;
 use oxlir::prelude::*;
@@ -18,7 +19,11 @@ const LLVM_OPT: &str = "opt-22";
 const LICM: &str = "--loop-invariant-code-motion";
 
 /// Builds `oxlir-opt` with the default features, whatever ours are: `mlir` would link all of MLIR into it.
-pub fn build_ours() -> Result<()> {
+fn build_ours() -> Result<()> {
+    static IS_BUILT: AtomicBool = AtomicBool::new(false);
+    if IS_BUILT.swap(true, Ordering::Relaxed) {
+        return Ok(());
+    }
     let mut cargo = Command::new(env!("CARGO"));
     cargo
         .args(["build", "--release", "--bin", "oxlir-opt", "--target-dir"])
@@ -62,6 +67,7 @@ fn licm_rows(
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
+    build_ours()?;
     let (module, mut ratios) = (make()?, Vec::new());
     for (form, name) in wanted {
         let options =
@@ -140,6 +146,7 @@ fn clean_up(table: &Table, name: &str, folder: &Path) -> Result<Option<[Ratios; 
 
 fn optimize_loops(table: &Table, name: &str, folder: &Path) -> Result<Option<[Ratios; 2]>> {
     let input = write_input(folder, &workloads::mixed(1000, 200, 3), PrintOptions::default())?;
+    build_ours()?;
     end_to_end(table, name, &input, [&["--optimize-loops"], &["--canonicalize", "--cse", LICM]])
 }
 

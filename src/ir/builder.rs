@@ -57,6 +57,8 @@ pub struct Builder<'a> {
     point: Cell<InsertPoint>,
     /// Used instead of the Rust call site.
     location: Cell<Option<Location>>,
+    /// Each function is built in this, which has grown for the last one, and then gets a body of just its size.
+    spare_body: Cell<Option<Box<Body>>>,
 }
 
 /// Puts a cell's old value back, also when a scope unwinds.
@@ -71,7 +73,13 @@ impl<T: Copy> Drop for Restore<'_, T> {
 impl<'a> Builder<'a> {
     /// A builder that inserts at `point`.
     pub fn new(body: &'a mut Body, point: InsertPoint) -> Self {
-        Self { cx: body.cx().clone(), body: RefCell::new(body), point: Cell::new(point), location: Cell::new(None) }
+        Self {
+            cx: body.cx().clone(),
+            body: RefCell::new(body),
+            point: Cell::new(point),
+            location: Cell::new(None),
+            spare_body: Cell::new(None),
+        }
     }
 
     /// The context.
@@ -120,6 +128,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The op's one result.
+    #[inline]
     #[track_caller]
     pub fn result(&self, op: impl Into<Op>) -> Value {
         self.body().result(op.into())
@@ -142,7 +151,7 @@ impl<'a> Builder<'a> {
         self.place(&mut new)
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn place(&self, new: &mut NewOp) -> Op {
         if new.location == Location::UNKNOWN {
@@ -301,14 +310,15 @@ impl<'a> Builder<'a> {
             new.regions.push(region);
             return Ok(self.insert(new));
         }
-        let mut inner = Box::new(Body::new(&self.cx));
+        let mut inner = self.spare_body.take().unwrap_or_else(|| Box::new(Body::new(&self.cx)));
         let region = inner.create_region(None);
         inner.append_root(region);
         let builder = Builder { location: self.location.clone(), ..Builder::new(&mut inner, self.point()) };
         let new = fill(&builder, region)?;
         assert!(new.def.traits.contains(Traits::FUNCTION), "'{}' is not declared as a function", new.def.name);
         let op = self.insert(new);
-        self.edit(|body| body.set_inner(op, inner));
+        self.edit(|body| body.set_inner(op, inner.take_contents()));
+        self.spare_body.set(Some(inner));
         Ok(op)
     }
 }

@@ -125,10 +125,18 @@ impl<T> Default for StaticMemo<T> {
 }
 
 impl<T: Copy> StaticMemo<T> {
-    #[inline]
+    #[inline(always)]
     pub fn get_or<K>(&self, key: &'static K, compute: impl FnOnce() -> T) -> T {
         let address = std::ptr::from_ref(key).addr();
         let first = FxBuildHasher.hash_one(address) as usize % MEMO_SLOTS;
+        match self.0[first].get() {
+            Some(&(holder, result)) if holder == address => result,
+            _ => self.probe(first, address, compute),
+        }
+    }
+
+    #[inline(never)]
+    fn probe(&self, first: usize, address: usize, compute: impl FnOnce() -> T) -> T {
         let mut slots = (first..first + MEMO_PROBES).map(|index| &self.0[index % MEMO_SLOTS]);
         let found = slots.find(|slot| slot.get().is_none_or(|&(holder, _)| holder == address));
         if let Some(&(_, result)) = found.and_then(OnceLock::get).filter(|&&(holder, _)| holder == address) {

@@ -1,6 +1,7 @@
 //! The dialects that a context knows.
 
 use std::any::TypeId;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -76,14 +77,16 @@ impl Dialect {
 }
 
 /// The declarations that a [`Context`](crate::Context) works with. It always has the `builtin` dialect.
+///
+/// Clones are cheap: they share their tables until one is changed.
 #[derive(Clone)]
 pub struct Registry {
-    dialects: IndexMap<&'static str, &'static Dialect, FxBuildHasher>,
-    ops: FxHashMap<&'static str, &'static OpDef>,
-    types: FxHashMap<&'static str, &'static ParamDef>,
-    attributes: FxHashMap<&'static str, &'static ParamDef>,
+    dialects: Arc<IndexMap<&'static str, &'static Dialect, FxBuildHasher>>,
+    ops: Arc<FxHashMap<&'static str, &'static OpDef>>,
+    types: Arc<FxHashMap<&'static str, &'static ParamDef>>,
+    attributes: Arc<FxHashMap<&'static str, &'static ParamDef>>,
     /// By the address of the op's descriptor, and the interface.
-    attached: FxHashMap<(usize, TypeId), Implementation>,
+    attached: Arc<FxHashMap<(usize, TypeId), Implementation>>,
     allows_unregistered: bool,
 }
 
@@ -97,12 +100,12 @@ impl Default for Registry {
 impl Registry {
     /// Registers a dialect. Adding one twice does nothing; adding another of the same name panics.
     pub fn add(&mut self, dialect: &'static Dialect) {
-        if let Some(earlier) = self.dialects.insert(dialect.name, dialect) {
+        if let Some(earlier) = Arc::make_mut(&mut self.dialects).insert(dialect.name, dialect) {
             return assert!(std::ptr::eq(earlier, dialect), "two dialects are called '{}'", dialect.name);
         }
-        self.ops.extend(dialect.ops.iter().map(|&def| (def.name, def)));
-        self.types.extend(dialect.types.iter().map(|&def| (def.name, def)));
-        self.attributes.extend(dialect.attributes.iter().map(|&def| (def.name, def)));
+        Arc::make_mut(&mut self.ops).extend(dialect.ops.iter().map(|&def| (def.name, def)));
+        Arc::make_mut(&mut self.types).extend(dialect.types.iter().map(|&def| (def.name, def)));
+        Arc::make_mut(&mut self.attributes).extend(dialect.attributes.iter().map(|&def| (def.name, def)));
         dialect.extensions.iter().for_each(|extend| extend(self));
     }
 
@@ -114,7 +117,7 @@ impl Registry {
 
     /// Gives an op a model of an interface from outside its declaration: `attach(AddI::DEF, model!(Cost = Cheap))`.
     pub fn attach(&mut self, op: &'static OpDef, model: Implementation) {
-        self.attached.insert((std::ptr::from_ref(op).addr(), model.interface), model);
+        Arc::make_mut(&mut self.attached).insert((std::ptr::from_ref(op).addr(), model.interface), model);
     }
 
     #[inline]

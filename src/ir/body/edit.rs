@@ -45,7 +45,7 @@ pub struct NewOp {
 
 impl NewOp {
     /// An op with its default properties and nothing else.
-    #[inline]
+    #[inline(always)]
     pub fn new(cx: &Context, def: &'static OpDef) -> Self {
         let mut new = Self::blank(def);
         for (slot, field) in new.properties.iter_mut().zip(def.properties).filter(|(_, field)| !field.optional) {
@@ -106,6 +106,7 @@ pub(crate) struct Draft<'a> {
 
 impl Body {
     /// Creates an op that is in no block yet.
+    #[inline]
     #[track_caller]
     pub fn create(&mut self, new: &NewOp) -> Op {
         let NewOp { def, location, attributes, operands, results, properties, regions, successors } = new;
@@ -485,13 +486,19 @@ impl Body {
     }
 
     /// Erases `op` and all within it. Panics if one of its values is still used outside it.
+    #[inline]
     #[track_caller]
     pub fn erase(&mut self, op: Op) {
         self.detach(op);
         match self.regions(op) {
             [] => self.erase_all(&[op]),
-            _ => self.erase_all(&self.walk(op, WalkOrder::Post).collect::<Vec<_>>()),
+            _ => self.erase_nested(op),
         }
+    }
+
+    #[track_caller]
+    fn erase_nested(&mut self, op: Op) {
+        self.erase_all(&self.walk(op, WalkOrder::Post).collect::<Vec<_>>());
     }
 
     /// Erases `block` and all within it. Panics if one of its values is still used outside it.
@@ -517,6 +524,7 @@ impl Body {
     }
 
     /// Makes the users of the op's results use `values`, and erases it. A value without a name takes the result's.
+    #[inline]
     #[track_caller]
     pub fn replace_op(&mut self, op: Op, values: &[Value]) {
         assert!(self.results(op).len() == values.len(), "'{}' needs one value for each result", self.name(op));

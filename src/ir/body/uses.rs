@@ -92,11 +92,13 @@ impl Body {
     }
 
     /// Makes every use of `old` use `new`.
+    #[inline]
     pub fn replace_uses(&mut self, old: Value, new: Value) {
         self.replace_uses_if(old, new, |_, _| true);
     }
 
     /// Makes the uses of `old` by ops that satisfy `wanted` use `new`.
+    #[inline]
     pub fn replace_uses_if(&mut self, old: Value, new: Value, mut wanted: impl FnMut(&Body, Op) -> bool) {
         let mut slot = self.value(old).first_use;
         while old != new && slot != NO_USE {
@@ -122,7 +124,7 @@ impl Body {
     }
 
     /// Takes the op's operands off their use lists.
-    #[inline]
+    #[inline(always)]
     pub(super) fn drop_operands(&mut self, op: Op) {
         for slot in self.op(op).operands.range() {
             self.unlink_use(slot);
@@ -139,7 +141,7 @@ impl Body {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn unlink_use(&mut self, slot: usize) {
         let Link { prev, next, .. } = self.links[slot];
         match self.links.get_mut(prev as usize) {
