@@ -84,6 +84,11 @@ pub(crate) fn pays(jobs: usize) -> bool {
     jobs >= FEWEST_JOBS && rayon::current_num_threads() > 1
 }
 
+/// Whether work on each op of `body` is worth threads.
+pub(crate) fn is_large(body: &Body) -> bool {
+    pays(body.ops_created() / JOB_WEIGHT)
+}
+
 /// Cuts `items` into jobs, given about how many ops each stands for.
 pub(crate) fn split<T>(items: &mut [T], weight: impl Fn(&T) -> usize) -> Vec<&mut [T]> {
     let mut filled = 0;

@@ -34,17 +34,12 @@ pub fn write(
     out: &mut dyn io::Write,
     options: PrintOptions,
 ) -> io::Result<()> {
-    let cx = op.cx();
-    let mut aliases = Aliases::default();
-    if options.debug_info || cx.may_need_aliases() {
-        let mut nowhere = io::sink();
-        let mut dry = Printer::new(op.body, &aliases, options, Arc::new(Names::new(op.body)), true);
-        dry.sink = Some(Sink { out: &mut nowhere, status: Ok(()) });
-        dry.operation(op.id);
-        dry.mentions.push(dry.writer.into_mentions());
-        aliases = Aliases::assign(cx, dry.mentions, options.local_scope);
-    }
-    let mut p = Printer::new(op.body, &aliases, options, Arc::new(Names::for_root(op, options)), false);
+    let (choose_aliases, choose_names) = (|| aliases_for(op, options), || Names::for_root(op, options));
+    let (aliases, names) = match parallel::is_large(op.body) {
+        true => rayon::join(choose_aliases, choose_names),
+        false => (choose_aliases(), choose_names()),
+    };
+    let mut p = Printer::new(op.body, &aliases, options, Arc::new(names), false);
     p.sink = Some(Sink { out, status: Ok(()) });
     p.leading_definitions();
     p.operation(op.id);
@@ -52,6 +47,19 @@ pub fn write(
     p.file_metadata(metadata.unwrap_or(&FileMetadata::default()));
     p.flush();
     p.sink.map_or(Ok(()), |sink| sink.status)
+}
+
+fn aliases_for(op: OpRef<'_>, options: PrintOptions) -> Aliases {
+    let none = Aliases::default();
+    if !options.debug_info && !op.cx().may_need_aliases() {
+        return none;
+    }
+    let mut nowhere = io::sink();
+    let mut dry = Printer::new(op.body, &none, options, Arc::new(Names::new(op.body)), true);
+    dry.sink = Some(Sink { out: &mut nowhere, status: Ok(()) });
+    dry.operation(op.id);
+    dry.mentions.push(dry.writer.into_mentions());
+    Aliases::assign(op.cx(), dry.mentions, options.local_scope)
 }
 
 /// What [`write()`] writes, as a string.
