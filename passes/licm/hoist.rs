@@ -17,10 +17,13 @@ use super::certainty::{Certainty, Entry};
 use super::obstacles::Obstacle;
 use super::safety::is_safe_before;
 use super::unchanged::{forward, unchanged_arguments};
-use crate::analysis::alias::{AliasAnalysis, LoopAccesses};
+use crate::analysis::alias::{Alias, AliasAnalysis, LoopAccesses, plain_access};
 
 /// How deeply regions may nest within an op that may fault, for it to be looked at as a whole.
 const MAX_HEIGHT: usize = 4;
+
+/// How many ops at the end of a load's block are looked at for a store, before all of the loop is.
+const GLANCE: usize = 12;
 
 /// Whether the structure of the IR lets `op` stand outside `region`: it is no terminator, and neither it nor an op
 /// within it uses a value that is defined in `region` but outside `op`. Effects and speculation are not considered.
@@ -274,10 +277,11 @@ impl Hoister<'_, '_> {
     /// Moves an op that may fault or has effects. It may be sure to run in some loops, and safe before others.
     fn leave_with_care(&mut self, op: Op, outermost: usize) -> usize {
         let mut level = self.levels.len() - 1;
+        if self.body.results(op).is_empty() {
+            return level;
+        }
         if let Some(reason) = self.why_it_never_moves(op) {
-            if !self.body.results(op).is_empty() {
-                self.remarks.missed(self.body, op, Goal::Hoist, reason);
-            }
+            self.remarks.missed(self.body, op, Goal::Hoist, reason);
             return level;
         }
         while let Some(innermost) = self.loops_until(level).checked_sub(1).filter(|&number| number >= outermost) {
@@ -341,7 +345,14 @@ impl Hoister<'_, '_> {
     fn conflict(&mut self, op: Op, within: Op) -> Option<Obstacle> {
         let (body, alias) = (&*self.body, &mut self.alias);
         alias.touches(body, op).into_iter().find_map(|read| {
-            let writes = self.writes.get_or_insert_with(|| LoopAccesses::writes(body, self.regions, alias));
+            // Most loads that stay are kept by the last store of their block, which spares a walk over the nest.
+            let mut nearby = body.ops_reversed(body.parent_block(op)?).take(GLANCE);
+            let store = nearby.find(|&other| body.results(other).is_empty() && plain_access(body, other).is_some());
+            if let Some(store) = store.filter(|&store| alias.alias(body, op, store) != Alias::No) {
+                return alias.touches(body, store).pop().map(Obstacle::Conflict);
+            }
+            self.writes.take_if(|writes| !writes.covers(within));
+            let writes = self.writes.get_or_insert_with(|| LoopAccesses::writes(body, self.loops[0].1, alias));
             writes.conflict(body, alias, read, within).map(Obstacle::Conflict)
         })
     }

@@ -94,8 +94,12 @@ impl Regrouper<'_> {
     /// A quick test that most ops fail.
     fn may_be_root(&self, op: Op) -> bool {
         let body = &*self.body;
-        let is_private = |&value: &Value| body.has_one_use(value) && body.defining_op(value).is_some();
-        matches!(body.operands(op), operands @ [_, _] if operands.iter().any(is_private)) && body.results(op).len() == 1
+        let (&[lhs, rhs], &[result]) = (body.operands(op), body.results(op)) else { return false };
+        let is_part = |value| {
+            let is_near = |part| body.parent_block(part) == body.parent_block(op) && body.operands(part).len() == 2;
+            body.defining_op(value).is_some_and(is_near) && body.has_one_use(value)
+        };
+        body.ty(result).is_int_or_index(body.cx()) && (is_part(lhs) || is_part(rhs))
     }
 
     /// The op that gives `value` and what it computes, if that is a part of an expression of `function` at `user`.
@@ -150,7 +154,7 @@ impl Regrouper<'_> {
         };
         if invariant < 2
             || invariant == terms.len()
-            || !(ty.is_int_or_index(body.cx()) && builder.supports(body.cx(), ty) && can_build())
+            || !(builder.supports(body.cx(), ty) && can_build())
             || has_promise && may_be_extended(body, body.result(root))
         {
             return None;

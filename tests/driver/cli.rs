@@ -275,3 +275,15 @@ fn a_large_file_gives_what_a_pipe_gives(#[case] output: &str) {
     assert_eq!(written.matches("func.func").count(), 100);
     assert_eq!(written, opt(&["--licm"], &text).out);
 }
+
+#[test]
+fn remarks_point_at_the_source_only_on_request() {
+    let text = "func.func @f(%a: memref<f32>, %b: memref<8xf32>) { affine.for %i = 0 to 8 {
+%x = affine.load %a[] : memref<f32>
+affine.store %x, %b[%i] : memref<8xf32>
+} return }";
+    let (quiet, run) = (opt(&["--licm"], text), opt(&["--licm", "--remarks"], text));
+    assert_eq!((quiet.err.as_str(), &run.out), ("", &quiet.out));
+    let remark = ":2:6: remark: 'affine.load' stays in its loop: it may alias the store at 3:1\n%x = affine.load";
+    assert!(run.err.contains(remark) && run.err.contains(":3:1: note: the store is here"), "{}", run.err);
+}

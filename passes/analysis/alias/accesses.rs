@@ -18,7 +18,8 @@ const FEW: usize = 8;
 /// How many ranges a search looks at before it assumes a conflict.
 const SEARCH_LIMIT: usize = 256;
 
-/// The touches of all loops within some regions.
+/// The touches of some loops.
+#[derive(Default)]
 pub struct LoopAccesses {
     touches: Vec<Touch>,
     ranges: FxHashMap<Op, Range<usize>>,
@@ -65,6 +66,10 @@ impl<'a> Tally<'a> {
     }
 }
 
+fn ops_of<'a>(body: &'a Body, regions: &'a [Region]) -> impl Iterator<Item = Op> + 'a {
+    regions.iter().flat_map(|&region| body.region_ops(region))
+}
+
 fn part<'a>(positions: &'a [usize], range: &Range<usize>) -> &'a [usize] {
     let [start, end] = [range.start, range.end].map(|bound| positions.partition_point(|&position| position < bound));
     &positions[start..end]
@@ -78,24 +83,33 @@ struct Query {
 }
 
 impl LoopAccesses {
-    /// The writes, releases and unknown effects of each loop.
-    pub fn writes(body: &Body, regions: &[Region], alias: &mut AliasAnalysis<'_>) -> Self {
-        Self::new(body, regions, alias, false)
-    }
-
-    /// The same, and the reads too.
-    pub fn all(body: &Body, regions: &[Region], alias: &mut AliasAnalysis<'_>) -> Self {
-        Self::new(body, regions, alias, true)
-    }
-
-    fn new(body: &Body, regions: &[Region], alias: &mut AliasAnalysis<'_>, has_reads: bool) -> Self {
-        let mut accesses = Self { touches: Vec::new(), ranges: FxHashMap::default(), has_reads, index: None };
-        accesses.collect(body, regions, alias, false);
+    /// The writes, releases and unknown effects of the loop `nest`, and of each loop within it.
+    pub fn writes(body: &Body, nest: Op, alias: &mut AliasAnalysis<'_>) -> Self {
+        let mut accesses = Self::default();
+        accesses.collect(body, &mut std::iter::once(nest), alias, false);
         accesses
     }
 
-    fn collect(&mut self, body: &Body, regions: &[Region], alias: &mut AliasAnalysis<'_>, in_loop: bool) {
-        for op in regions.iter().flat_map(|&region| body.region_ops(region)) {
+    /// All touches, reads included, of each loop within `regions`.
+    pub fn all(body: &Body, regions: &[Region], alias: &mut AliasAnalysis<'_>) -> Self {
+        let mut accesses = Self { has_reads: true, ..Self::default() };
+        accesses.collect(body, &mut ops_of(body, regions), alias, false);
+        accesses
+    }
+
+    /// Whether `op` is one of the loops that were looked at.
+    pub fn covers(&self, op: Op) -> bool {
+        self.ranges.contains_key(&op)
+    }
+
+    fn collect(
+        &mut self,
+        body: &Body,
+        ops: &mut dyn Iterator<Item = Op>,
+        alias: &mut AliasAnalysis<'_>,
+        in_loop: bool,
+    ) {
+        for op in ops {
             let (start, inner) = (self.touches.len(), body.regions(op));
             let is_loop = !inner.is_empty() && body.interface::<dyn LoopLike>(op).is_some();
             if (in_loop || is_loop) && !body.has_trait(op, Traits::NO_MEMORY_EFFECT) {
@@ -103,7 +117,7 @@ impl LoopAccesses {
                 self.touches.extend(alias.touches(body, op).into_iter().filter(is_wanted));
             }
             if !inner.is_empty() {
-                with_stack(|| self.collect(body, inner, alias, in_loop || is_loop));
+                with_stack(|| self.collect(body, &mut ops_of(body, inner), alias, in_loop || is_loop));
             }
             if is_loop {
                 self.ranges.insert(op, start..self.touches.len());
@@ -142,7 +156,7 @@ impl LoopAccesses {
     }
 
     fn range(&self, within: Op) -> Range<usize> {
-        self.ranges.get(&within).expect("the op is a loop within the regions that were looked at").clone()
+        self.ranges.get(&within).expect("the op is one of the loops that were looked at").clone()
     }
 
     fn search(&mut self, body: &Body, alias: &mut AliasAnalysis<'_>, query: &Query, within: Op) -> Option<Touch> {
