@@ -148,7 +148,6 @@ scf.for %i = %c0 to %c4 step %c1 {
         'memref.load' stays in its loop: it may fault, and the loop may not run
         'memref.load' stays in its loop: it may alias the store at 9:3
         'memref.alloc' stays in its loop: it has side effects
-        'scf.if' stays in its loop: it may fault, and the loop may not run
         'arith.remui' stays in its loop: it may fault, and a trip may not reach it
         'memref.load' stays in its loop: its memory may be touched by the 'func.call' at 14:3
         'arith.remui' stays in its loop: it may fault, and a trip may not get past the 'func.call' at 14:3
