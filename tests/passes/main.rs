@@ -9,6 +9,7 @@ mod hard;
 mod helper;
 mod licm;
 mod lowering;
+mod optimize_loops;
 mod recurrences;
 mod scev;
 mod strength_reduce;

@@ -1,0 +1,112 @@
+//! The whole pipeline. Each test also checks that a second run changes nothing.
+
+use oxlir::IntegerFunction::{Mul, ShiftLeft};
+use oxlir::pass::{Goal, Pass, PassManager, Pipeline, Reason, Remarks};
+use oxlir::passes::analysis::scev::Budget;
+use oxlir::passes::optimize_loops::optimize_loops;
+use oxlir::testing::{Arg, Harness, Outcome, args, seeds};
+use oxlir::{Context, Diagnostic, Location, LoopLike, Module, WalkOrder};
+use rstest::rstest;
+
+/// Knows the pass `is-final`, which fails if `optimize-loops` finds anything to do.
+fn harness() -> Harness {
+    Harness::new().with_pass(Pass::function("is-final", |body, cx| {
+        let again = optimize_loops(body, cx.regions(), cx.function(body), Budget::default(), &mut Remarks::default());
+        if again.changed {
+            return Err(Diagnostic::error(body.cx(), Location::UNKNOWN, format_args!("a second run did {again:?}")));
+        }
+        cx.set_changed(false);
+        Ok(())
+    }))
+}
+
+fn optimize(text: &str) -> Outcome {
+    let outcome = harness().run("optimize-loops", text);
+    harness().run("is-final", outcome.text());
+    outcome
+}
+
+/// The names of the ops within the innermost loops of `f`, which must have no product.
+fn innermost_ops(outcome: &Outcome) -> Vec<&str> {
+    let body = outcome.module().lookup("f").unwrap().regions().0;
+    let is_loop = |&op: &_| body.interface::<dyn LoopLike>(op).is_some();
+    let loops = body.walk_regions(body.roots(), WalkOrder::Pre).filter(is_loop);
+    let innermost = loops.filter(|&op| body.walk(op, WalkOrder::Pre).filter(is_loop).count() == 1);
+    let ops: Vec<_> = innermost.flat_map(|op| body.walk(op, WalkOrder::Pre).skip(1)).collect();
+    let is_product = |&op: &_| body.integer_op(op).is_some_and(|own| matches!(own.function, Mul | ShiftLeft));
+    assert!(!ops.iter().any(is_product), "{}", outcome.text());
+    ops.into_iter().map(|op| body.name(op)).collect()
+}
+
+fn matrix(rows: i64, columns: i64) -> Arg {
+    Arg::shaped(&[rows, columns], (0..rows * columns).map(|index| index * 7 % 11))
+}
+
+#[test]
+fn generated_programs_keep_their_meaning_and_are_final() {
+    let summary = harness().fuzz("optimize-loops,is-final", seeds(100));
+    assert!(summary.changed_by("optimize-loops") * 10 >= summary.compared * 9, "{summary}");
+}
+
+#[rstest]
+fn an_affine_matrix_product_keeps_only_its_work(#[values("memref<?x?xi64>", "memref<4x4xi64>")] ty: &str) {
+    let outcome = optimize(&format!(
+        "func.func @f(%n: index, %x: {ty}, %y: {ty}, %z: {ty}) {{
+          %a, %b, %c = memref.distinct_objects %x, %y, %z : {ty}, {ty}, {ty}
+          affine.for %i = 0 to %n {{
+            affine.for %j = 0 to %n {{
+              affine.for %k = 0 to %n {{
+                %p = affine.load %a[%i, %k] : {ty}
+                %q = affine.load %b[%k, %j] : {ty}
+                %r = affine.load %c[%i, %j] : {ty}
+                %s = arith.xori %p, %q : i64
+                %t = arith.addi %r, %s : i64
+                affine.store %t, %c[%i, %j] : {ty}
+              }}
+            }}
+          }}
+          return
+        }}"
+    ));
+    let expected = ["memref.load", "memref.load", "arith.xori", "arith.addi", "arith.addi", "scf.yield"];
+    assert_eq!(innermost_ops(&outcome), expected);
+    for n in [0i64, 3, 4] {
+        outcome.call("f", args![n, matrix(4, 4), matrix(4, 4), matrix(4, 4)]);
+    }
+}
+
+#[test]
+fn a_triangle_read_backwards_under_a_condition_has_no_product() {
+    let outcome = optimize(
+        "func.func @f(%n: index, %a: memref<?x?xi64>) {
+          affine.for %i = 0 to %n {
+            affine.for %j = affine_map<(i)[n] -> (n - i)>(%i)[%n] to %n {
+              affine.if affine_set<(j) : (j - 2 >= 0)>(%j) {
+                %x = affine.load %a[symbol(%n) - 1 - %j, %i] : memref<?x?xi64>
+                affine.store %x, %a[%j - 2, symbol(%n) - 1 - %i] : memref<?x?xi64>
+              }
+            }
+          }
+          return
+        }",
+    );
+    assert!(innermost_ops(&outcome).contains(&"memref.store"));
+    outcome.call("f", args![5i64, matrix(5, 6)]);
+}
+
+#[test]
+fn remarks_are_about_the_final_code() {
+    let text = "func.func @f(%n: index, %a: memref<?xindex>, %b: memref<?xindex>) {
+      affine.for %i = 0 to %n {
+        %scale = affine.load %a[0] : memref<?xindex>
+        %x = arith.muli %i, %scale : index
+        affine.store %x, %b[%i * 3] : memref<?xindex>
+      }
+      return
+    }";
+    let mut module = Module::parse(&Context::new(oxlir::dialects::registry()), text).unwrap();
+    let mut manager = PassManager::new(Pipeline::new().then(oxlir::passes::optimize_loops::pass())).with_remarks(true);
+    manager.run(&mut module).unwrap();
+    let said: Vec<_> = manager.report().remarks.iter().map(|remark| (remark.goal, remark.reason)).collect();
+    assert_eq!(said, [(Goal::Hoist, Reason::MayAlias), (Goal::Reduce, Reason::NoRecurrence)]);
+}
