@@ -55,6 +55,7 @@ pub fn rewrite_exit_values(body: &mut Body, regions: &[Region]) -> Rewritten {
     if loops.is_empty() {
         return Rewritten::default();
     }
+    let inside_out: Vec<Op> = body.walk_regions(regions, WalkOrder::Post).filter(is_loop).collect();
     let mut scev = ScalarEvolution::new(body);
     let mut closer = Closer {
         rewriter: Rewriter::new(body, &mut scev),
@@ -64,7 +65,7 @@ pub fn rewrite_exit_values(body: &mut Body, regions: &[Region]) -> Rewritten {
     };
     // A whole nest is best closed at once, and single values from the inside out.
     loops.iter().for_each(|&op| closer.close_loop(op));
-    for &op in loops.iter().rev() {
+    for op in inside_out {
         while closer.rewriter.is_live(op) && closer.close_values(op) {}
         closer.close_loop(op);
     }

@@ -5,7 +5,7 @@ use oxlir_ir::{Body, LoopLike, OpRef, Region, Result, WalkOrder};
 
 use crate::analysis::scev::Budget;
 use crate::canonicalize::canonicalize;
-use crate::cse::{Eliminated, eliminate_common_subexpressions};
+use crate::cse::{Eliminated, eliminate_within};
 use crate::exit_values::rewrite_exit_values;
 use crate::flatten_memref::{FlattenOptions, flatten_memrefs};
 use crate::licm::{self, Changes};
@@ -81,7 +81,7 @@ pub fn optimize_loops(
 ) -> Optimized {
     let has_loops = body.walk_regions(regions, WalkOrder::Pre).any(|op| body.interface::<dyn LoopLike>(op).is_some());
     let round = if has_loops { &ROUND[..] } else { &ROUND[..3] };
-    // A stage need not run again until another has changed something.
+    // A stage that found nothing to do need not run again until something has changed.
     let (mut done, mut is_current) = (Optimized::default(), [false; Stage::Reassociate as usize + 1]);
     for &stage in round.iter().cycle().take(MAX_ROUNDS * round.len()) {
         if is_current[stage as usize] {
@@ -94,7 +94,7 @@ pub fn optimize_loops(
         let changed = match stage {
             Stage::LowerAffine => lower_affine(body, regions) > 0,
             Stage::Canonicalize => canonicalize(body, regions).changed(),
-            Stage::Cse => eliminate_common_subexpressions(body, regions) != Eliminated::default(),
+            Stage::Cse => eliminate_within(body, regions, function) != Eliminated::default(),
             Stage::Hoist => moved(licm::guard_and_hoist(body, regions, function, remarks)),
             Stage::Promote => moved(licm::promote_cells(body, regions, function, remarks)),
             Stage::Reassociate => moved(licm::reassociate(body, regions)),
@@ -109,7 +109,7 @@ pub fn optimize_loops(
         if changed {
             (done.changed, is_current) = (true, Default::default());
         }
-        is_current[stage as usize] = true;
+        is_current[stage as usize] = !changed;
         if round.iter().all(|&stage| is_current[stage as usize]) {
             done.is_finished = true;
             break;

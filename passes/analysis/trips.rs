@@ -12,7 +12,7 @@ fn owner(body: &Body, value: Value) -> Option<(Op, &'static dyn LoopLike, usize,
     let region = body.block_region(block).filter(|&region| body.entry(region) == Some(block))?;
     let op = body.region_owner(region)?;
     let model = body.interface::<dyn LoopLike>(op)?;
-    Some((op, model, model.regions(body, op).iter().position(|&own| own == region)?, position as usize))
+    Some((op, model, model.regions(body, op).iter().position(|&own| own == region)?, position))
 }
 
 /// What a loop's test passes on as `value`, if that is an argument of its second region; otherwise `value`.
@@ -33,7 +33,7 @@ pub fn last_value(body: &Body, result: Value) -> Option<(Op, Value)> {
     let ValueOwner::Result(op, position) = body.owner(result) else { return None };
     let model = body.interface::<dyn LoopLike>(op)?;
     let inner = match model.test(body, op) {
-        Some(test) => *test.forwarded.get(position as usize)?,
+        Some(test) => *test.forwarded.get(position)?,
         None => model.carried(body, op).into_iter().find(|carried| carried.result == Some(result))?.argument,
     };
     Some((op, inner))
