@@ -3,7 +3,7 @@
 //! As in MLIR, the expressions are taken to be over the integers: a sum that wraps is not provided for.
 
 use oxlir_ir::AffineExpr::{self, Constant, Dim, Symbol};
-use oxlir_ir::{AffineMap, AffineOp, Body, Op, Value, Values};
+use oxlir_ir::{AffineMap, AffineOp, Body, Op, Value, Values, with_stack};
 use smallvec::SmallVec;
 
 use crate::affine::{Applied, Apply, Evaluation, may_be_only_dimension};
@@ -115,7 +115,7 @@ fn is_plain(applied: Applied<'_>) -> bool {
             (Symbol(place), _) => 1_u32.checked_shl(dims + place),
             (_, None) => Some(0),
             (_, Some((AffineOp::Add | AffineOp::Mul, lhs, rhs))) => {
-                let (left, right) = (inputs_used(lhs, dims)?, inputs_used(rhs, dims)?);
+                let (left, right) = with_stack(|| inputs_used(lhs, dims).zip(inputs_used(rhs, dims)))?;
                 (left & right == 0).then_some(left | right)
             }
             _ => None,
@@ -172,8 +172,7 @@ impl<'a> Sum<'a> {
         if let Constant(number) = expr {
             self.constant = self.constant.checked_add(number.checked_mul(factor)?)?;
         } else if let Some((lhs, rhs)) = expr.operands_of(AffineOp::Add) {
-            self.add(lhs, factor)?;
-            self.add(rhs, factor)?;
+            with_stack(|| self.add(lhs, factor).and_then(|()| self.add(rhs, factor)))?;
         } else if let Some((inner, number)) = expr.with_constant(AffineOp::Mul) {
             self.add(inner, factor.checked_mul(number)?)?;
         } else if let Some((_, total)) = self.terms.iter_mut().find(|(term, _)| *term == expr) {
@@ -206,6 +205,6 @@ pub(super) fn constant_difference(lhs: &AffineExpr, rhs: &AffineExpr) -> Option<
 pub(super) fn is_affine(expr: &AffineExpr) -> bool {
     expr.as_binary().is_none_or(|(op, lhs, rhs)| {
         let allowed = op == AffineOp::Add || rhs.is_symbolic() || op == AffineOp::Mul && lhs.is_symbolic();
-        allowed && is_affine(lhs) && is_affine(rhs)
+        allowed && with_stack(|| is_affine(lhs) && is_affine(rhs))
     })
 }

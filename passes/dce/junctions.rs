@@ -172,6 +172,9 @@ impl Junctions {
         blocks.iter().for_each(|&block| removal.arguments_of(block, &self.editable));
         let Removal { loose, count, .. } = removal;
         removed.values += count;
+        // Each op with regions would cost a walk over its nest.
+        let (nests, loose): (Vec<_>, Vec<_>) = loose.into_iter().partition(|&op| !rewriter.regions(op).is_empty());
+        owners.extend(nests);
         removed.ops += loose.into_iter().map(|op| rewriter.erase_if_dead(op)).sum::<usize>();
         removed.ops += erase_dead_owners(rewriter, owners.into_iter().collect());
     }

@@ -1,6 +1,8 @@
 //! Divisions and loads that cannot fault in a given place, although they might elsewhere.
 
-use oxlir_ir::{Addressing, AffineExpr, AffineOp, Body, Bound, IntegerFunction, LoopLike, Op, Value, ViewLike};
+use oxlir_ir::{
+    Addressing, AffineExpr, AffineOp, Body, Bound, IntegerFunction, LoopLike, Op, Value, ViewLike, with_stack,
+};
 
 use super::order::Claim;
 use crate::analysis::alias::{AliasAnalysis, Linear, plain_access};
@@ -43,7 +45,7 @@ fn is_in_bounds(body: &Body, alias: &mut AliasAnalysis<'_>, load: Op, before: Op
 /// Whether `expr` has no product. One that overflows is poison, even if the sum comes out right.
 fn only_adds(expr: &AffineExpr) -> bool {
     match expr.operands_of(AffineOp::Add) {
-        Some((lhs, rhs)) => only_adds(lhs) && only_adds(rhs),
+        Some((lhs, rhs)) => with_stack(|| only_adds(lhs) && only_adds(rhs)),
         None => expr.as_binary().is_none(),
     }
 }

@@ -1,6 +1,6 @@
 //! Subscripts and offsets as sums.
 
-use oxlir_ir::{Access, AffineExpr, AffineOp, Body, IntegerFunction, Value};
+use oxlir_ir::{Access, AffineExpr, AffineOp, Body, IntegerFunction, Value, with_stack};
 use smallvec::SmallVec;
 
 /// How many ops one value is looked through.
@@ -45,13 +45,13 @@ impl Linear {
             AffineExpr::Constant(number) => Some(self.plus(body, &Self::constant(number), factor)),
             AffineExpr::Dim(index) => Some(self.plus_value(body, *inputs.0.get(index as usize)?, factor)),
             AffineExpr::Symbol(index) => Some(self.plus_value(body, *inputs.1.get(index as usize)?, factor)),
-            AffineExpr::Binary(_) => match expr.operands_of(AffineOp::Add) {
+            AffineExpr::Binary(_) => with_stack(|| match expr.operands_of(AffineOp::Add) {
                 Some((lhs, rhs)) => self.plus_affine(body, lhs, inputs, factor)?.plus_affine(body, rhs, inputs, factor),
                 None => {
                     let (lhs, scale) = expr.with_constant(AffineOp::Mul)?;
                     self.plus_affine(body, lhs, inputs, factor.wrapping_mul(scale))
                 }
-            },
+            }),
         }
     }
 

@@ -143,3 +143,10 @@ fn a_built_affine_expression_has_no_limit() {
         assert_eq!(build().evaluate(&[9], &[]), Some(2));
     });
 }
+
+#[test]
+fn a_subscript_that_is_the_longest_sum() {
+    let terms = " + symbol(%c0) + symbol(%a)".repeat(MAX_AFFINE_DEPTH / 2 - 1);
+    let access = format!("%x = affine.load %m[%i{terms}] : memref<?xindex>\n{}", store("%x"));
+    survives(&function(&format!("affine.for %i = 0 to %a {{\n{access}}}")), false);
+}
