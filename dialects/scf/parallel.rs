@@ -62,8 +62,10 @@ fn parse_parallel<'a>(p: &mut Parser<'a>, op: &mut ParsedOp<'a>) -> Result<()> {
 
 fn print_parallel(op: Parallel, body: &Body, p: &mut Printer<'_>) {
     print_tuple(p, " ", entry_arguments(body, op.body(body)));
-    print_tuple(p, " = ", op.lower(body));
-    print_tuple(p, " to ", op.upper(body));
+    // Generic syntax may have bounds beyond the last step, which mean nothing and could not be read back.
+    let rank = op.steps(body).len();
+    print_tuple(p, " = ", &op.lower(body)[..rank]);
+    print_tuple(p, " to ", &op.upper(body)[..rank]);
     print_tuple(p, " step ", op.steps(body));
     if !op.inits(body).is_empty() {
         print_tuple(p, " init ", op.inits(body));

@@ -287,3 +287,14 @@ affine.store %x, %b[%i] : memref<8xf32>
     let remark = ":2:6: remark: 'affine.load' stays in its loop: it may alias the store at 3:1\n%x = affine.load";
     assert!(run.err.contains(remark) && run.err.contains(":3:1: note: the store is here"), "{}", run.err);
 }
+
+#[test]
+fn deep_functions_are_read_optimised_and_written_on_workers() {
+    let ty = format!("{}i1{}", "tuple<".repeat(1000), ">".repeat(1000));
+    let (open, close) = ("scf.execute_region {\n".repeat(1000), "scf.yield }\n".repeat(1000));
+    let function = |n| format!("func.func @f{n}() {{ {open} \"test.op\"() : () -> {ty}\n{close} return }}\n");
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.mlir"), (0..8).map(function).collect::<String>()).unwrap();
+    let run = finish(start(folder.path(), &["in.mlir", "--cse", "--licm"]), "");
+    assert_eq!((run.code, run.err.as_str(), run.out.matches(&ty).count()), (0, "", 8));
+}
