@@ -65,9 +65,9 @@ enum Stage {
 
 /// Promotion comes before flattening, since subscripts tell elements apart. Reassociation drops the flags that
 /// widening needs, so it comes after strength reduction.
-const ROUND: [Stage; 12] = {
+const ROUND: [Stage; 11] = {
     use Stage::*;
-    [LowerAffine, Canonicalize, Cse, Hoist, Cse, Promote, Hoist, Flatten, ExitValues, Reduce, Canonicalize, Reassociate]
+    [LowerAffine, Canonicalize, Cse, Hoist, Cse, Promote, Hoist, Flatten, ExitValues, Reduce, Reassociate]
 };
 
 /// Optimises the loops within `regions`. `function` is the header of the body's function, for what it promises about
@@ -81,7 +81,7 @@ pub fn optimize_loops(
 ) -> Optimized {
     let has_loops = body.walk_regions(regions, WalkOrder::Pre).any(|op| body.interface::<dyn LoopLike>(op).is_some());
     let round = if has_loops { &ROUND[..] } else { &ROUND[..3] };
-    // A stage that found nothing to do need not run again until something has changed.
+    // A stage need not run again until another has changed something.
     let (mut done, mut is_current) = (Optimized::default(), [false; Stage::Reassociate as usize + 1]);
     for &stage in round.iter().cycle().take(MAX_ROUNDS * round.len()) {
         if is_current[stage as usize] {
@@ -109,7 +109,8 @@ pub fn optimize_loops(
         if changed {
             (done.changed, is_current) = (true, Default::default());
         }
-        is_current[stage as usize] = !changed;
+        // What these two do to one loop can let them do more to another.
+        is_current[stage as usize] = !changed || !matches!(stage, Stage::ExitValues | Stage::Reduce);
         if round.iter().all(|&stage| is_current[stage as usize]) {
             done.is_finished = true;
             break;

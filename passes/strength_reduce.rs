@@ -1,7 +1,6 @@
 //! Strength reduction: products and addresses that follow a recurrence become carried values and additions.
 //!
-//! Each replaced op gives way to at most one addition for each degree of its recurrence, so no trip gets dearer, and
-//! what is left has no candidate, so a second run changes nothing.
+//! Each replaced op gives way to at most one addition for each degree of its recurrence, so no trip gets dearer.
 
 mod candidates;
 mod counter;
@@ -162,7 +161,8 @@ impl<'a> StrengthReducer<'a> {
         let within = self.replace_candidates(rewriter, current);
         let after = variables::reduce_after(rewriter, &mut self.expander, current);
         let reduced = within + self.count(false, after);
-        let mut dropped = drop_dead_and_duplicate_carried(rewriter, op);
+        let has_variables = variables::has_variables(rewriter, current);
+        let mut dropped = if has_variables { drop_dead_and_duplicate_carried(rewriter, op) } else { 0 };
         let mut rebased = 0;
         // A loop that is left with nothing to do goes with its carried values.
         while rewriter.is_live(op) && counter::rebase(rewriter, &mut self.expander, current) {
@@ -172,7 +172,7 @@ impl<'a> StrengthReducer<'a> {
 
         let (statistics, changed) =
             (&mut self.statistics, merged + reduced + dropped + rebased > 0 || !rewriter.is_live(op));
-        statistics.loops.extend(changed.then(|| (location, reduced)));
+        statistics.loops.extend(changed.then_some((location, reduced)));
         statistics.carried += self.expander.carried() - carried_before;
         statistics.dropped += dropped;
         statistics.rebased += rebased;

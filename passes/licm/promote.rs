@@ -7,7 +7,8 @@
 use oxlir_dialects::affine::{FixedRoles, Role};
 use oxlir_ir::pass::{Goal, Reason, Remarks};
 use oxlir_ir::{
-    Access, Addressing, Body, Conditional, EffectKind, InsertPoint, LoopLike, Mapping, Op, OpRef, Region, WalkOrder,
+    Access, Addressing, Body, Conditional, EffectKind, InsertPoint, LoopLike, Mapping, Op, OpRef, Region, Traits,
+    WalkOrder,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -41,13 +42,13 @@ pub fn promote_cells(
     let mut changes = Changes::default();
     loop {
         remarks.forget(Goal::Promote);
-        let mut stores: Vec<Op> =
-            body.walk_regions(regions, WalkOrder::Pre).filter(|&op| is_candidate(body, op)).collect();
+        let mut alias = AliasAnalysis::new(function);
+        let mut stores = candidates(body, regions, &mut alias);
         if stores.is_empty() {
             return changes;
         }
         stores.sort_by_key(|&store| body.parent_region(store).map(|region| body.depth(region)));
-        let mut planner = Planner::new(body, regions, function);
+        let mut planner = Planner::new(body, regions, alias);
         let refused: Vec<_> = stores.into_iter().filter_map(|store| Some((store, planner.consider(store)?))).collect();
         for (store, obstacle) in refused.into_iter().filter(|(store, _)| !planner.claimed.contains(store)) {
             obstacle.report(body, store, Goal::Promote, remarks);
@@ -77,9 +78,22 @@ fn is_invariant(body: &Body, access: Access<'_>, within: Op) -> bool {
     access.indices.iter().chain([&access.base]).all(|&value| !body.is_defined_within(value, within))
 }
 
-fn is_candidate(body: &Body, op: Op) -> bool {
-    let Some((access, EffectKind::Write)) = plain_access(body, op) else { return false };
-    loop_around(body, op).is_some_and(|within| is_invariant(body, access, within)) && stored_operand(body, op).is_some()
+/// The stores in loops to an invariant address, in an object that something reads.
+fn candidates(body: &Body, regions: &[Region], alias: &mut AliasAnalysis<'_>) -> Vec<Op> {
+    let (mut stores, mut read) = (Vec::new(), FxHashSet::default());
+    for op in body.walk_regions(regions, WalkOrder::Pre).filter(|&op| !body.has_trait(op, Traits::NO_MEMORY_EFFECT)) {
+        match plain_access(body, op) {
+            Some((access, EffectKind::Read)) => _ = read.insert(alias.object(body, access.base)),
+            Some((access, _)) => stores.push((op, access)),
+            None => {}
+        }
+    }
+    stores.retain(|&(op, access)| {
+        read.contains(&alias.object(body, access.base))
+            && loop_around(body, op).is_some_and(|within| is_invariant(body, access, within))
+            && stored_operand(body, op).is_some()
+    });
+    stores.into_iter().map(|(op, _)| op).collect()
 }
 
 /// Which operand of `store` is its value, unless that is a part of its address too.
@@ -132,8 +146,7 @@ struct Planner<'a, 'f> {
 }
 
 impl<'a, 'f> Planner<'a, 'f> {
-    fn new(body: &'a Body, regions: &'a [Region], function: Option<OpRef<'f>>) -> Self {
-        let mut alias = AliasAnalysis::new(function);
+    fn new(body: &'a Body, regions: &'a [Region], mut alias: AliasAnalysis<'f>) -> Self {
         Self {
             body,
             regions,

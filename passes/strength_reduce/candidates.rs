@@ -20,6 +20,9 @@ use crate::analysis::trips::{before_test, carrier, update_ops};
 /// What a multiplication costs, in additions.
 const MULTIPLY_COST: u32 = 3;
 
+/// How many ops the tables keep room for from loop to loop.
+const USUAL_OPS: usize = 100;
+
 /// What an op does, as far as its cost goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Work {
@@ -135,7 +138,12 @@ impl Survey {
         current: Loop,
         remarks: &mut Remarks,
     ) -> Vec<Candidate> {
-        *self = Self { current: Some(current), ..Self::default() };
+        self.current = Some(current);
+        // Clearing takes as long as the largest loop so far did.
+        self.nodes.clear();
+        self.nodes.shrink_to(USUAL_OPS);
+        self.needed.clear();
+        self.needed.shrink_to(USUAL_OPS);
         own_arithmetic(body, current.model.regions(body, current.op), &mut |op, work| {
             self.nodes.insert(op, Node { work, is_update: false, expr: None, cost: 0, is_listed: false });
         });

@@ -13,6 +13,11 @@ fn recurrence(body: &Body, scev: &mut ScalarEvolution, current: Loop, value: Val
     scev.of(body, value).filter(|&expr| scev.exprs().kind(expr) == ExprKind::Recurrence(current.id))
 }
 
+/// Whether the loop carries anything that could be a recurrence.
+pub(super) fn has_variables(body: &Body, current: Loop) -> bool {
+    current.model.carried(body, current.op).iter().any(|carried| !body.ty(carried.init).is_float(body.cx()))
+}
+
 /// Makes the users of a carried value use the counter or an earlier carried value with the same recurrence, however
 /// that is computed. Returns how many are left unused.
 pub(super) fn merge_equal(
@@ -22,7 +27,7 @@ pub(super) fn merge_equal(
 ) -> usize {
     let ((body, scev), Loop { op, model, .. }) = (rewriter.state(), current);
     let carried = model.carried(body, op);
-    if carried.is_empty() || !model.can_remove_carried(body, op) {
+    if !has_variables(body, current) || !model.can_remove_carried(body, op) {
         return 0;
     }
     let counters = model.inductions(body, op).into_iter().map(|counter| (counter.variable, None));

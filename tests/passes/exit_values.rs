@@ -93,3 +93,19 @@ fn a_loop_with_effects_loses_only_idle_values(#[case] stored: &str, #[case] clos
 fn the_loop_stays(#[case] ops: &str) {
     close(ops).unchanged();
 }
+
+#[test]
+fn a_value_that_may_be_poison_does_not_stand_in_for_a_constant() {
+    let text = "func.func @f(%from: i32, %to: i32, %by: i32) {
+      %cell = memref.alloca() : memref<i32>
+      %max = arith.constant 2147483647 : i32
+      %one_or_poison = arith.muli %max, %max overflow<nsw> : i32
+      %out = scf.for %i = %from to %to step %by iter_args(%s = %one_or_poison) -> i32 : i32 {
+        %t = arith.addi %s, %by : i32
+        scf.yield %t : i32
+      }
+      memref.store %out, %cell[] : memref<i32>
+      return
+    }";
+    assert_eq!(run("loop-exit-values", text).call("f", args![0, 9, 2]).statistic("deleted"), 1);
+}

@@ -55,9 +55,11 @@ struct Entry {
 }
 
 pub(super) struct Cache {
-    /// The entries of values as they are: the common case.
-    values: Table<Value, Entry>,
-    others: FxHashMap<Key, Entry>,
+    /// The first is empty, and stands for every key that has none.
+    entries: Vec<Entry>,
+    /// The places in `entries` of values as they are: the common case.
+    values: Table<Value, u32>,
+    others: FxHashMap<Key, u32>,
     holders: FxHashMap<Expr, SmallVec<[Value; 4]>>,
     pub ranges: FxHashMap<Expr, Ranges>,
     pub trips: FxHashMap<LoopId, Trips>,
@@ -73,15 +75,26 @@ impl Cache {
     pub fn new(body: &Body) -> Self {
         let (others, holders, ranges, trips, users, reader, open) = Default::default();
         let credit = CREDIT * (body.ops_created() as i64 + 512);
-        Self { values: Table::new(body, Entry::default()), others, holders, ranges, trips, users, reader, open, credit }
+        let (entries, values) = (vec![Entry::default()], Table::new(body, 0));
+        Self { entries, values, others, holders, ranges, trips, users, reader, open, credit }
     }
 
     fn entry(&self, key: Key) -> Option<&Entry> {
-        if let Key::Value(value, None) = key { Some(&self.values[value]) } else { self.others.get(&key) }
+        let place = if let Key::Value(value, None) = key { self.values[value] } else { *self.others.get(&key)? };
+        Some(&self.entries[place as usize])
     }
 
     fn entry_mut(&mut self, key: Key) -> &mut Entry {
-        if let Key::Value(value, None) = key { &mut self.values[value] } else { self.others.entry(key).or_default() }
+        let place = if let Key::Value(value, None) = key {
+            &mut self.values[value]
+        } else {
+            self.others.entry(key).or_default()
+        };
+        if *place == 0 {
+            *place = self.entries.len() as u32;
+            self.entries.push(Entry::default());
+        }
+        &mut self.entries[*place as usize]
     }
 
     pub fn get(&self, value: Value, view: View) -> Option<Expr> {

@@ -13,13 +13,13 @@ macro_rules! for_arenas {
     ($each:ident: $($arena:ident)*) => {{ $($each!($arena);)* }};
 }
 
-fn take_exactly<T>(arena: &mut Vec<T>) -> Vec<T> {
+fn take_tightly<T>(arena: &mut Vec<T>) -> Vec<T> {
     if size_of_val(arena.as_slice()) > MOST_COPIED_BYTES {
         return std::mem::take(arena);
     }
-    let mut exact = Vec::with_capacity(arena.len());
-    exact.append(arena);
-    exact
+    let mut tight = Vec::with_capacity(arena.len() + arena.len() / 32);
+    tight.append(arena);
+    tight
 }
 
 /// Turns the ids of one kind from those of an absorbed body into those of the body that absorbed it.
@@ -34,14 +34,15 @@ impl Shift {
 }
 
 impl Body {
-    /// Moves everything into a body with no room to spare, under the same ids. This one is then new, but keeps its memory.
+    /// Moves everything into a body with just enough room for a pass to add a few ops, under the same ids. This one is
+    /// then new, but keeps its memory.
     pub(crate) fn take_contents(&mut self) -> Box<Body> {
         let mut taken = Box::new(Body::new(&self.cx));
         std::mem::swap(&mut taken.offset, &mut self.offset);
         (taken.roots, taken.names) = (std::mem::take(&mut self.roots), self.names.take());
         macro_rules! take {
             ($arena:ident) => {
-                taken.$arena = take_exactly(&mut self.$arena)
+                taken.$arena = take_tightly(&mut self.$arena)
             };
         }
         for_arenas!(take);

@@ -253,10 +253,13 @@ impl Planner<'_> {
             return if self.is_defined(value, need) { Ok(self.existing(value)) } else { Err(Obstacle::MayBePoison) };
         }
         let (place, holders) = (self.place(expr), self.scev.cache.holders(expr).collect::<Values>());
+        // A constant may guard a division, so nothing that could be poison stands in for one.
+        let is_constant = self.scev.exprs.operands(expr).is_empty();
         let mut is_usable = |&value: &Value| {
             self.scev.scopes.dominates(body, value, place)
                 && super::depth_of(body, value) >= self.floor
                 && !self.is_avoided(value)
+                && (!is_constant || body.constant(value).is_some())
                 && self.is_defined(value, need)
         };
         if let Some(holder) = holders.into_iter().find(&mut is_usable) {
