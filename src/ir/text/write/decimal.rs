@@ -153,7 +153,9 @@ impl Writer<'_> {
     /// Appends a floating-point literal, and tells whether it is decimal rather than hexadecimal.
     pub(super) fn float(&mut self, format: FloatFormat, bits: u128) -> bool {
         let start = self.out.len();
-        if let (negative, Magnitude::Finite { significand, exponent }) = format.decode(bits) {
+        // A decimal literal is read as an `f64`, here and in MLIR, so only the bits can keep a finer number.
+        let fits_literal = format.width() <= 64 || format.bits_from_f64(format.bits_to_f64(bits)) == bits;
+        if fits_literal && let (negative, Magnitude::Finite { significand, exponent }) = format.decode(bits) {
             if negative {
                 self.byte(b'-');
             }
