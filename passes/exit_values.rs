@@ -24,7 +24,7 @@ pub fn pass() -> Pass {
 }
 
 fn run(body: &mut Body, cx: &mut PassContext<'_>) -> Result<()> {
-    let rewritten = rewrite_exit_values(body, cx.regions());
+    let rewritten = rewrite_exit_values(body, cx.regions(), &mut ScalarEvolution::new(body));
     cx.count("closed", rewritten.closed);
     cx.count("deleted", rewritten.deleted);
     cx.set_changed(rewritten.changed());
@@ -49,16 +49,17 @@ impl Rewritten {
 
 /// Replaces the results of the loops within `regions` with closed forms, where those are free or let the loop or a
 /// carried value go. Deletes each loop that is known to end, at most reads memory, and has no used result.
-pub fn rewrite_exit_values(body: &mut Body, regions: &[Region]) -> Rewritten {
+/// `scev` must be current, and stays so.
+pub fn rewrite_exit_values(body: &mut Body, regions: &[Region], scev: &mut ScalarEvolution) -> Rewritten {
     let is_loop = |&op: &Op| !body.regions(op).is_empty() && body.interface::<dyn LoopLike>(op).is_some();
     let loops: Vec<Op> = body.walk_regions(regions, WalkOrder::Pre).filter(is_loop).collect();
     if loops.is_empty() {
         return Rewritten::default();
     }
     let inside_out: Vec<Op> = body.walk_regions(regions, WalkOrder::Post).filter(is_loop).collect();
-    let mut scev = ScalarEvolution::new(body);
+
     let mut closer = Closer {
-        rewriter: Rewriter::new(body, &mut scev),
+        rewriter: Rewriter::new(body, scev),
         expander: Expander::new(Budget { ops: MAX_OPS, ..Budget::default() }),
         is_harmless: FxHashMap::default(),
         done: Rewritten::default(),
@@ -72,6 +73,7 @@ pub fn rewrite_exit_values(body: &mut Body, regions: &[Region]) -> Rewritten {
     let done = closer.done;
     if done.changed() {
         erase_unused_ops(body, regions);
+        *scev = ScalarEvolution::new(body);
     }
     done
 }

@@ -3,7 +3,7 @@
 use oxlir_ir::pass::{Pass, PassContext, Remarks};
 use oxlir_ir::{Body, LoopLike, OpRef, Region, Result, WalkOrder};
 
-use crate::analysis::scev::Budget;
+use crate::analysis::scev::{Budget, ScalarEvolution};
 use crate::canonicalize::canonicalize;
 use crate::cse::{Eliminated, eliminate_within};
 use crate::exit_values::rewrite_exit_values;
@@ -58,16 +58,17 @@ enum Stage {
     Hoist,
     Promote,
     Flatten,
-    ExitValues,
-    Reduce,
+    /// Exit values and strength reduction, which share one analysis.
+    Evolve,
+
     Reassociate,
 }
 
 /// Promotion comes before flattening, since subscripts tell elements apart. Reassociation drops the flags that
 /// widening needs, so it comes after strength reduction.
-const ROUND: [Stage; 11] = {
+const ROUND: [Stage; 10] = {
     use Stage::*;
-    [LowerAffine, Canonicalize, Cse, Hoist, Cse, Promote, Hoist, Flatten, ExitValues, Reduce, Reassociate]
+    [LowerAffine, Canonicalize, Cse, Hoist, Cse, Promote, Hoist, Flatten, Evolve, Reassociate]
 };
 
 /// Optimises the loops within `regions`. `function` is the header of the body's function, for what it promises about
@@ -99,18 +100,18 @@ pub fn optimize_loops(
             Stage::Promote => moved(licm::promote_cells(body, regions, function, remarks)),
             Stage::Reassociate => moved(licm::reassociate(body, regions)),
             Stage::Flatten => flatten_memrefs(body, regions, FlattenOptions { only_in_loops: true }) > 0,
-            Stage::ExitValues => {
-                let rewritten = rewrite_exit_values(body, regions);
+            Stage::Evolve => {
+                let scev = &mut ScalarEvolution::new(body);
+                let rewritten = rewrite_exit_values(body, regions, scev);
                 (done.closed, done.deleted) = (done.closed + rewritten.closed, done.deleted + rewritten.deleted);
-                rewritten.changed()
+                done.strength.absorb(reduce_strength(body, regions, scev, budget, remarks)) || rewritten.changed()
             }
-            Stage::Reduce => done.strength.absorb(reduce_strength(body, regions, budget, remarks)),
         };
         if changed {
             (done.changed, is_current) = (true, Default::default());
         }
-        // What these two do to one loop can let them do more to another.
-        is_current[stage as usize] = !changed || !matches!(stage, Stage::ExitValues | Stage::Reduce);
+        // What one loop gains can show the evolution of another.
+        is_current[stage as usize] = !changed || stage != Stage::Evolve;
         if round.iter().all(|&stage| is_current[stage as usize]) {
             done.is_finished = true;
             break;

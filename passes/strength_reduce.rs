@@ -34,14 +34,21 @@ impl Options for Budget {
 
 fn run(body: &mut Body, cx: &mut PassContext<'_>, budget: &Budget) -> Result<()> {
     let regions = cx.regions();
-    let statistics = reduce_strength(body, regions, *budget, cx.remarks());
+    let statistics = reduce_strength(body, regions, &mut ScalarEvolution::new(body), *budget, cx.remarks());
     statistics.report(cx);
     cx.set_changed(!statistics.loops.is_empty());
     Ok(())
 }
 
-/// Applies [`StrengthReducer::reduce`] to each loop within `regions`, inner loops first.
-pub fn reduce_strength(body: &mut Body, regions: &[Region], budget: Budget, remarks: &mut Remarks) -> Statistics {
+/// Applies [`StrengthReducer::reduce`] to each loop within `regions`, inner loops first. `scev` must be current, and
+/// stays so.
+pub fn reduce_strength(
+    body: &mut Body,
+    regions: &[Region],
+    scev: &mut ScalarEvolution,
+    budget: Budget,
+    remarks: &mut Remarks,
+) -> Statistics {
     let loops: Vec<_> = body
         .walk_regions(regions, WalkOrder::Post)
         .filter(|&op| !body.regions(op).is_empty())
@@ -51,10 +58,10 @@ pub fn reduce_strength(body: &mut Body, regions: &[Region], budget: Budget, rema
         return Statistics::default();
     }
     remarks.forget(Goal::Reduce);
-    let (mut scev, mut reducer) = (ScalarEvolution::new(body), StrengthReducer::new(budget, remarks));
+    let mut reducer = StrengthReducer::new(budget, remarks);
     for root in loops {
         if body.is_live(root.op) {
-            reducer.reduce_in(&mut Rewriter::new(body, &mut scev), root);
+            reducer.reduce_in(&mut Rewriter::new(body, scev), root);
         }
     }
     reducer.statistics

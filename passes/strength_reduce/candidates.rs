@@ -293,8 +293,8 @@ impl Survey {
     }
 }
 
-/// Puts first the candidates that share a step with the most others, so that the budget goes to them. Among those, one
-/// whose increment is another comes first, and so gets the variable.
+/// Puts first the candidates that share a step with the most others, so that the budget goes to them. Among those, the
+/// first gets the variable: one whose start varies in the fewest loops, and whose increment is another.
 fn order(scev: &mut ScalarEvolution, current: Loop, candidates: &mut [Candidate]) {
     let exprs = scev.exprs_mut();
     let all: FxHashSet<Expr> = candidates.iter().map(|candidate| candidate.expr).collect();
@@ -306,6 +306,7 @@ fn order(scev: &mut ScalarEvolution, current: Loop, candidates: &mut [Candidate]
         let sharers = sharers[&exprs.operands(candidate.expr).get(1).copied()];
         (
             Reverse(sharers),
+            exprs.operands(candidate.expr).first().map(|&start| exprs.depth(start)),
             sharers > 1 && exprs.denormalize(candidate.expr, &[current.id]).is_none_or(|next| !all.contains(&next)),
         )
     });

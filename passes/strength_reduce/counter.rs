@@ -2,8 +2,8 @@
 
 use oxlir_ir::rewrite::Rewriter;
 use oxlir_ir::{
-    Addressing, Body, Bound, Bounds, Comparison, EffectKind, Induction, InsertPoint, IntegerFunction, LoopLike, Op,
-    Type, Value, Values, WalkOrder,
+    Addressing, Body, Bound, Bounds, Builder, Comparison, EffectKind, Induction, InsertPoint, IntegerFunction,
+    LoopLike, NoWrap, Op, Type, Value, Values, WalkOrder,
 };
 use smallvec::SmallVec;
 
@@ -12,8 +12,8 @@ use crate::analysis::scev::{Expander, Expr, Number, Range, ScalarEvolution, Site
 
 /// The most ops that the counter may feed.
 const MAX_DERIVED: usize = 256;
-/// A loop of no more trips than this gains nothing by computing new bounds.
-const FEW_TRIPS: i64 = 2;
+/// A back end unrolls a loop of up to this many trips, but only while its bounds are constants.
+const FEW_TRIPS: i64 = 32;
 
 /// What the counter is for.
 struct Uses {
@@ -87,6 +87,7 @@ fn try_rebase(rewriter: &mut Rewriter<'_, ScalarEvolution>, expander: &mut Expan
     let Uses { derived, needed } = Uses::of(body, scev, current, variable)?;
     // The others become the new counter plus an offset, which takes the same step.
     let mut targets = needed.clone();
+    targets.sort_by_key(|&(_, start, _)| scev.exprs().depth(start));
     if needed.iter().any(|&(.., step)| step != needed[0].2) {
         return None;
     } else if needed.is_empty() {
@@ -97,20 +98,29 @@ fn try_rebase(rewriter: &mut Rewriter<'_, ScalarEvolution>, expander: &mut Expan
         targets.sort_by_key(|&(.., step)| scev.exprs().as_constant(step).unwrap_or(i64::MAX));
     }
     let mut runs_to_end = None;
-    let (target, plan, unsigned) = targets.into_iter().take(8).find_map(|target| {
-        let (upper, unsigned) = new_upper(body, scev, current, old, target, &mut runs_to_end)?;
+    let (target, plan, end) = targets.into_iter().take(8).find_map(|target| {
+        let end = new_end(body, scev, current, old, target, &mut runs_to_end)?;
         let (value, start, step) = target;
-        let mut exprs = SmallVec::<[Expr; 8]>::from_slice(&[start, upper, step]);
+        let mut exprs = SmallVec::<[Expr; 8]>::from_slice(&[start, end.expr, step]);
         for &(_, other, _) in needed.iter().filter(|other| other.0 != value) {
             exprs.push(scev.exprs_mut().sub(other, start)?);
         }
         // A poison bound is undefined even if no trip runs.
         let site = Site::before(op, builder).given(&[old.lower, old.upper, old.step]);
-        Some((value, expander.plan(body, scev, site, &exprs).ok()?, unsigned))
+        Some((value, expander.plan(body, scev, site, &exprs).ok()?, end))
     })?;
 
     let values = expander.emit(rewriter, plan);
-    let bounds = Bounds { lower: values[0], upper: values[1], step: values[2], unsigned };
+    let add_distance = |b: &Builder<'_>, signed| {
+        let sum = builder.add(b, values[0], values[1]);
+        builder.promise(b, sum, NoWrap { signed, unsigned: false });
+        sum
+    };
+    let new_upper = match end.form {
+        Form::Bound => values[1],
+        Form::Distance { fits } => rewriter.build(InsertPoint::Before(op), |b| add_distance(b, fits)),
+    };
+    let bounds = Bounds { lower: values[0], upper: new_upper, step: values[2], unsigned: end.unsigned };
     rewriter.modify(op, |body| model.set_induction(body, op, bounds));
     rewriter.replace_uses(target, variable);
     for (&(other, ..), &offset) in needed.iter().filter(|other| other.0 != target).zip(&values[3..]) {
@@ -126,16 +136,31 @@ fn try_rebase(rewriter: &mut Rewriter<'_, ScalarEvolution>, expander: &mut Expan
     Some(())
 }
 
-/// The bound that makes as many trips of `target`, and whether it is compared as unsigned. `None` unless the new
-/// counter is proved not to overflow.
-fn new_upper(
+/// Where a new counter ends.
+struct End {
+    expr: Expr,
+    form: Form,
+    /// Whether it is compared as unsigned.
+    unsigned: bool,
+}
+
+enum Form {
+    Bound,
+    /// From the start. If the sum `fits` as signed numbers it says so: a back end then still sees the trip count.
+    Distance {
+        fits: bool,
+    },
+}
+
+/// The end that makes as many trips of `target`. `None` unless the new counter is proved not to overflow.
+fn new_end(
     body: &Body,
     scev: &mut ScalarEvolution,
     current: Loop,
     old: Bounds,
     (target, start, step): (Value, Expr, Expr),
     runs_to_end: &mut Option<bool>,
-) -> Option<(Expr, bool)> {
+) -> Option<End> {
     let (ty, signed) = (body.ty(target), !old.unsigned);
     if scev.exprs().width(ty) < scev.exprs().width(body.ty(old.lower)) {
         return None;
@@ -143,7 +168,7 @@ fn new_upper(
     let [lower, upper, old_step] = [old.lower, old.upper, old.step].map(|bound| scev.of_cast(body, bound, ty, signed));
     let (lower, upper, old_step) = (lower?, upper?, old_step?);
     if (start, step) == (lower, old_step) {
-        return Some((upper, old.unsigned));
+        return Some(End { expr: upper, form: Form::Bound, unsigned: old.unsigned });
     }
 
     let positive = |step| scev.exprs().as_constant(step).filter(|&step| step > 0);
@@ -157,19 +182,27 @@ fn new_upper(
     let extent = scev.exprs_mut().sub(end, lower)?;
     let is_short =
         scev.exprs().as_constant(extent).is_some_and(|e| (0..=old_stride.saturating_mul(FEW_TRIPS)).contains(&e));
-    if stride % old_stride != 0 || is_short {
+    if stride % old_stride != 0 || is_short && scev.exprs().as_constant(start).is_none() {
         return None;
     }
     let factor = stride / old_stride;
-    let new_upper = scev.exprs_mut().add_multiple(start, extent, factor)?;
+    let distance = scev.exprs_mut().scale(extent, factor)?;
 
-    if is_subscript(body, current.op, target) && *runs_to_end.get_or_insert_with(|| ends_each_trip(body, current.op)) {
-        // Each value is in bounds, so it is below the greatest signed number, and the last plus a step fits unsigned.
-        return Some((new_upper, stride > 1 && !is_small(body, current.op, target, stride)));
-    }
-    let reach = &scev.range(body, extent, false).max * &Number::from(factor) + &Number::from(stride);
-    let last = scev.range(body, start, true).max + &reach;
-    (last <= Range::full(scev.exprs().width(ty), true).max).then_some((new_upper, false))
+    let is_in_bounds =
+        is_subscript(body, current.op, target) && *runs_to_end.get_or_insert_with(|| ends_each_trip(body, current.op));
+    let (unsigned, fits) = if is_in_bounds {
+        // Each value is below the greatest signed number, so the last plus a step fits at least as unsigned.
+        let fits = stride == 1 || is_small(body, current.op, target, stride);
+        (!fits, fits)
+    } else {
+        let most = Range::full(scev.exprs().width(ty), true).max;
+        let reach = &scev.range(body, extent, false).max * &Number::from(factor) + &Number::from(stride);
+        (scev.range(body, start, true).max + &reach <= most).then_some((false, reach <= most))?
+    };
+    Some(match scev.exprs().as_constant(start) {
+        Some(_) => End { expr: scev.exprs_mut().add(start, distance)?, form: Form::Bound, unsigned },
+        None => End { expr: distance, form: Form::Distance { fits }, unsigned },
+    })
 }
 
 /// The memrefs that each trip of the loop `op` accesses with `value` as a subscript.

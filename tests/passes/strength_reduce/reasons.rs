@@ -37,8 +37,13 @@ fn parse(text: &str) -> Module {
 fn one_remark_says_why(#[case] ops: &str, #[case] reason: Reason) {
     let (mut module, mut remarks) = (parse(&in_loop(&format!("{ops}{}", sink(&["%r"])))), Remarks::new(true));
     let body = module.function_mut("f").unwrap();
-    let statistics =
-        reduce_strength(body, &body.roots().to_vec(), Budget { carried: 1, ..Budget::default() }, &mut remarks);
+    let statistics = reduce_strength(
+        body,
+        &body.roots().to_vec(),
+        &mut ScalarEvolution::new(body),
+        Budget { carried: 1, ..Budget::default() },
+        &mut remarks,
+    );
     assert!(statistics.loops.is_empty());
     assert_eq!(remarks.into_vec().iter().map(|remark| remark.reason).collect::<Vec<_>>(), [reason]);
 }

@@ -100,6 +100,9 @@ impl Planner<'_> {
             offers.extend(self.scev.exprs.sub(expr, variable.expr).map(|offset| (variable, offset)));
         }
         let exprs = &self.scev.exprs;
+        // An offset that only takes back an outer loop's part would need a variable of its own there.
+        let start = exprs.operands(expr)[0];
+        offers.retain(|&mut (_, offset)| !matches!(exprs.kind(offset), ExprKind::Recurrence(outer) if exprs.is_invariant(start, outer)));
         offers.sort_by_key(|&(_, offset)| {
             (exprs.as_constant(offset) != Some(0), exprs.depth(offset), exprs.size(offset))
         });
