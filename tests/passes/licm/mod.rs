@@ -89,7 +89,7 @@ fn verdict(build: BuildOp) -> (bool, bool) {
 /// Runs `passes`, and checks that a second run changes nothing.
 fn settled(passes: &str, text: &str) -> Outcome {
     let outcome = run(passes, text);
-    run(passes, &outcome.text()).unchanged();
+    run(passes, outcome.text()).unchanged();
     outcome
 }
 

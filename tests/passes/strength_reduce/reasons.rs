@@ -37,9 +37,10 @@ fn parse(text: &str) -> Module {
 fn one_remark_says_why(#[case] ops: &str, #[case] reason: Reason) {
     let (mut module, mut remarks) = (parse(&in_loop(&format!("{ops}{}", sink(&["%r"])))), Remarks::new(true));
     let body = module.function_mut("f").unwrap();
+    let roots = body.roots().to_vec();
     let statistics = reduce_strength(
         body,
-        &body.roots().to_vec(),
+        &roots,
         &mut ScalarEvolution::new(body),
         Budget { carried: 1, ..Budget::default() },
         &mut remarks,
@@ -52,9 +53,10 @@ fn one_remark_says_why(#[case] ops: &str, #[case] reason: Reason) {
 fn the_pattern_converges_in_a_greedy_set() {
     let (mut module, mut remarks) = (parse(GEMM), Remarks::default());
     let body = module.function_mut("f").unwrap();
+    let roots = body.roots().to_vec();
     let (mut scev, mut reducer) = (ScalarEvolution::new(body), StrengthReducer::new(Budget::default(), &mut remarks));
     let mut patterns = Patterns::new().with_stateful(|root, m| reducer.reduce(root, m));
-    let outcome = patterns.apply_greedily(body, &body.roots().to_vec(), &mut scev, Greedy::default());
+    let outcome = patterns.apply_greedily(body, &roots, &mut scev, Greedy::default());
     assert_eq!(outcome.stop, Stop::Converged);
     scev.check_integrity(body).unwrap();
     module.verify().unwrap();
