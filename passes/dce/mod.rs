@@ -57,7 +57,7 @@ pub fn eliminate_dead_code(body: &mut Body, regions: &[Region]) -> Removed {
 }
 
 /// Drops the carried values of the loop `op` that reach nothing but each other, with the ops that compute them, and
-/// returns how many values went. It looks only at what the carried values reach within the loop.
+/// returns how many values went. It looks only at what the carried values reach within six levels of the loop.
 pub fn drop_dead_carried<S: Listener>(rewriter: &mut Rewriter<'_, S>, op: Op) -> usize {
     let mut removed = Removed::default();
     Junctions::of_loop(op).remove_dead(rewriter, &mut removed);

@@ -9,6 +9,9 @@ use rustc_hash::FxHashMap;
 use super::blocks::{Edge, Incoming};
 use super::junctions::{carrying_loop, is_editable_conditional, loop_junctions};
 
+/// How far into one loop a search of that loop goes. One for each loop of a nest then takes linear time.
+const MAX_SCOPED_DEPTH: usize = 6;
+
 /// How many values the searches in a function of ordinary size visit.
 const USUAL_VALUES: usize = 100;
 
@@ -97,6 +100,10 @@ impl<'a> Needs<'a> {
         let body = self.body;
         if body.acts_as_terminator(op) {
             return self.follow_terminator(value, op, index);
+        }
+        let depth = |op| body.parent_region(op).map_or(0, |region| body.depth(region));
+        if self.scope.is_some_and(|scope| depth(op) > depth(scope) + MAX_SCOPED_DEPTH) {
+            return false;
         }
         if !body.regions(op).is_empty() && self.follow_junctions(value, op, op) {
             return true;

@@ -120,3 +120,15 @@ fn a_start_that_may_be_poison_is_no_bound() {
         .replace("%total =", "%shifted = arith.shli %base, %base : index\n%total =");
     reduce(text).unchanged().call("f", args![0i64, 0i64, 99i64]);
 }
+
+#[rstest]
+#[case::short(16, "scf.for %i = %c0 to %trips")]
+#[case::long(40, "arith.addi %base, %trips overflow<nsw>")]
+fn a_back_end_can_still_see_the_trip_count(#[case] trips: i64, #[case] kept: &str) {
+    let text = lookups("index", "%at = arith.addi %i, %base : index").replace(
+        "%total = scf.for %i = %from to %to",
+        &format!("%trips = arith.constant {trips} : index\n%total = scf.for %i = %c0 to %trips"),
+    );
+    let outcome = reduce(text).keep_names();
+    assert!(outcome.call("f", args![0i64, 0i64, 7i64]).text().contains(kept), "{}", outcome.text());
+}

@@ -437,3 +437,16 @@ fn the_sum_of_products_is_the_same(#[case] from: i8, #[case] to: i8, #[case] sum
       }";
     reduce(text).check().returns("f", args![from, to], [sum]);
 }
+
+#[test]
+fn sharing_makes_no_variable_that_only_takes_back_a_part() {
+    let ops = r#"scf.for %j = %c0 to %n step %c1 {
+      %row = arith.muli %j, %n : index
+      %p = arith.muli %i, %m : index
+      %far = arith.addi %row, %p : index
+      %near = arith.addi %row, %m : index
+      "test.op"(%far, %near) : (index, index) -> ()
+    }"#;
+    // One for `%near`, and one in the outer loop for what `%far` adds to it.
+    assert_eq!(statistics(in_loop(ops)).carried, 2);
+}

@@ -119,7 +119,10 @@ impl Planner<'_> {
     /// The increment of the variable whose post-increment form `expr` is, moved up if it comes too late.
     fn increment(&mut self, expr: Expr, id: LoopId, (block, inner): (Block, Op), need: &Need) -> Option<Slot> {
         let (body, terminator) = (self.body, self.body.terminator(block)?);
-        if body.operands(terminator).is_empty() || body.parent_block(inner) != Some(block) {
+        let ty = self.scev.exprs.ty(expr);
+        if !body.operands(terminator).iter().rev().take(MAX_SHARED).any(|&own| body.ty(own) == ty)
+            || body.parent_block(inner) != Some(block)
+        {
             return None;
         }
         let before = self.scev.exprs.normalize(expr, &[id])?;
