@@ -26,7 +26,7 @@ const SHAPES: [Shape; 7] = [
     ("accesses", |scale| workloads::accesses(8, 500 * scale)),
 ];
 
-/// Reports the seconds of a pass on one thread and the peak bytes of the process, both for each op.
+/// Reports the processor seconds of a pass on one thread and the peak bytes of the process, both for each op.
 pub fn probe(pass: &str, shape: &str, scale: usize) -> Result<()> {
     let (_, make) = SHAPES.into_iter().find(|(name, _)| *name == shape).ok_or("there is no such shape")?;
     std::thread::spawn(|| {
@@ -34,13 +34,17 @@ pub fn probe(pass: &str, shape: &str, scale: usize) -> Result<()> {
         println!("over {} s", PATIENCE.as_secs());
         std::process::exit(1)
     });
+    let time = |module: &mut Module| {
+        let start = measure::processor_seconds();
+        tools::pass_seconds(module, pass).map(|_| measure::processor_seconds() - start)
+    };
     Threads::One.install(|| {
         let (idle, mut module) = (own_memory("RssAnon"), make(scale));
         let ops = module.walk(WalkOrder::Pre).count() as f64;
-        let mut best = tools::pass_seconds(&mut module, pass)?;
+        let mut best = time(&mut module)?;
         let peak = own_memory("VmHWM") - own_memory("RssFile") - idle;
-        for _ in 0..if best < SHORT_SECONDS { 20 / scale.clamp(5, 10) } else { 0 } {
-            best = best.min(tools::pass_seconds(&mut make(scale), pass)?);
+        for _ in 0..if best < SHORT_SECONDS && ops < 1e6 { 2 } else { 0 } {
+            best = best.min(time(&mut make(scale))?);
         }
         println!("{} {}", best / ops, peak / ops);
         Ok(())
@@ -59,7 +63,9 @@ pub fn table(table: &Table) -> Result<()> {
             if std::mem::take(&mut is_first) {
                 println!("\n{:50}{:>28}{:>28}", "for each op, at one and ten times the size", "ns", "bytes");
             }
-            let at = |scale| measure::probe(&["growth", pass, shape, scale]);
+            let at = |scale| {
+                measure::probe(&["growth", pass, shape, scale]).map_err(|error| format!("at {scale} times: {error}"))
+            };
             let text = match at("1").and_then(|small| Ok((small, at("10")?))) {
                 Ok((small, large)) => {
                     let growth = |index: usize| large[index] / small[index];
@@ -69,7 +75,7 @@ pub fn table(table: &Table) -> Result<()> {
                     let verdict = if growth(0).max(growth(1)) > GOAL { "  over the goal" } else { "" };
                     format!("{}{}{verdict}", cell(0, 1e9), cell(1, 1.0))
                 }
-                Err(error) => format!("  failed: {}", error.to_string().lines().next().unwrap_or_default()),
+                Err(error) => format!("  failed {error}"),
             };
             println!("{name:50}{text}");
         }
