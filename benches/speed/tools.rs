@@ -79,7 +79,8 @@ fn licm_rows(
 }
 
 pub fn shapes(table: &mut Table, folder: &Path) -> Result<()> {
-    let shapes: [(&str, fn() -> Module); _] = [
+    type Shape = (&'static str, fn() -> Module);
+    let shapes: [Shape; _] = [
         ("small", || workloads::mixed(2, 100, 3)),
         ("typical", || workloads::mixed(1000, 200, 3)),
         ("one-function", || workloads::mixed(1, 200_000, 4)),
