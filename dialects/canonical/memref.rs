@@ -48,10 +48,11 @@ fn known_size(op: Dim, body: &Body) -> Option<Folded> {
     (sizes.len() == dynamic(shape)).then(|| sizes[dynamic(&shape[..axis])].into())
 }
 
-/// With at most one dynamic size, equal types leave no freedom in how the elements are grouped.
+/// With at most one dynamic size, equal types leave no freedom in how the elements are grouped, unless there
+/// are none: beside a size of zero, a dynamic one may be anything.
 fn reshaped_back<Earlier: TypedOp>(op: impl TypedOp, body: &Body) -> Option<Folded> {
     let ty = body.ty(body.result(op.op())).as_memref(body.cx())?;
-    round_trip::<Earlier>(op, body).filter(|_| ty.dynamic_dims() <= 1)
+    round_trip::<Earlier>(op, body).filter(|_| ty.dynamic_dims() <= usize::from(!ty.shape.contains(&0)))
 }
 
 fn whole_subview(op: SubView, body: &Body) -> Option<Folded> {

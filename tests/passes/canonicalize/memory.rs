@@ -54,3 +54,12 @@ use super::becomes;
 fn memory(#[case] before: &str, #[case] after: &str) {
     becomes(before, after);
 }
+
+#[test]
+fn an_empty_memref_may_be_expanded_to_other_sizes() {
+    let text = "%a = memref.alloc(%i) : memref<0x?xi8>;
+        %b = memref.collapse_shape %a [[0, 1]] : memref<0x?xi8> into memref<?xi8>;
+        %e = memref.expand_shape %b [[0, 1]] output_shape [0, %n] : memref<?xi8> into memref<0x?xi8>;
+        use %e : memref<0x?xi8>";
+    becomes(text, "same");
+}
