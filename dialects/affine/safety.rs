@@ -40,6 +40,9 @@ impl Interval {
 pub(crate) struct Evaluation {
     pub may_trap: bool,
     pub may_overflow: bool,
+    /// Whether a sum may differ from that of unbounded integers.
+    pub may_wrap: bool,
+    pub divides: bool,
     /// The greatest result is at least this.
     pub maximum_at_least: i64,
     /// The least result is at most this.
@@ -68,8 +71,10 @@ impl Evaluation {
         if matches!(binary.op, AffineOp::Add | AffineOp::Mul) {
             let exact = lhs.combine(binary.op, rhs);
             self.may_overflow |= exact.is_none() && binary.op == AffineOp::Mul;
+            self.may_wrap |= exact.is_none() && binary.op == AffineOp::Add;
             return exact.unwrap_or(Interval::ANY);
         }
+        self.divides = true;
         let Some(divisor @ 1..) = inputs.constant(&binary.rhs) else {
             self.may_trap = true;
             return Interval::ANY;
@@ -108,8 +113,14 @@ impl Search<'_> {
         let [dims, symbols] = [applied.dims, applied.symbols]
             .map(|values| values.iter().map(|&value| self.interval(value).unwrap_or(Interval::ANY)).collect());
         let inputs = Inputs { body: self.body, symbol_values: applied.symbols, dims, symbols };
-        let mut all =
-            Evaluation { may_trap: false, may_overflow: false, maximum_at_least: i64::MIN, minimum_at_most: i64::MAX };
+        let mut all = Evaluation {
+            may_trap: false,
+            may_overflow: false,
+            may_wrap: false,
+            divides: false,
+            maximum_at_least: i64::MIN,
+            minimum_at_most: i64::MAX,
+        };
         for result in applied.results {
             let Interval { least, most } = all.interval(result, &inputs);
             all.maximum_at_least = all.maximum_at_least.max(least);

@@ -95,7 +95,8 @@ fn without_losers(body: &Body, applied: Applied<'_>, wanted: Ordering) -> Option
     let results = Some(applied.results).filter(|results| (2..=MAX_COMPARED).contains(&results.len()))?;
     let ranges: Vec<_> = results.iter().map(|result| range(body, applied, result)).collect();
     let is_at_most = |a: usize, b: usize| {
-        ranges[a].1 <= ranges[b].0 || constant_difference(&results[a], &results[b]).is_some_and(|excess| excess <= 0)
+        ranges[a].1 <= ranges[b].0
+            || constant_difference(body, applied, &results[a], &results[b]).is_some_and(|excess| excess <= 0)
     };
     let beats = |a, b| a != b && if wanted.is_lt() { is_at_most(a, b) } else { is_at_most(b, a) };
     let loser = (0..results.len()).rfind(|&loser| (0..results.len()).any(|other| beats(other, loser)))?;
@@ -117,12 +118,13 @@ fn simplify_choice(op: Op, m: Match<'_>) -> Option<Rewritten> {
     MapField::only(&m, op).rewrite(m, Some(wanted))
 }
 
-/// The terms with the symbols that are only dimensions turned into dimensions, unless that is no affine map.
+/// The terms with the symbols that are only dimensions turned into dimensions, unless that is no affine map or
+/// another function.
 fn with_true_symbols(body: &Body, op: Op, applied: Applied<'_>) -> Option<Terms> {
     let terms = Terms::rebuilt(applied, |new, value, is_symbol| {
         new.input(value, is_symbol && !may_be_only_dimension(body, op, value))
     });
-    terms.results.iter().all(is_affine).then_some(terms)
+    (terms.results.iter().all(is_affine) && terms.can_replace(body, applied, &[])).then_some(terms)
 }
 
 /// `affine.apply` takes any value as a symbol, except a dimension, and folding `%i + 0` can put one there. Where it
@@ -176,7 +178,9 @@ fn inline_only_trip(op: For, m: Match<'_>) -> Option<Rewritten> {
     let mut both = Terms::rebuilt(lower, Terms::input);
     let start = both.clone();
     let end = Terms::rebuilt(upper, |_, value, is_symbol| both.input(value, is_symbol));
-    let span = constant_difference(end.results.first().filter(|_| end.results.len() == 1)?, &start.results[0])?;
+    let ([last], true) = (&end.results[..], start.can_replace(&m, lower, &[])) else { return None };
+    let span = constant_difference(&m, both.applied(), last, &start.results[0])?;
+    Terms { results: vec![last.clone()], ..both }.can_replace(&m, upper, &[]).then_some(())?;
     let (inits, block) = (Values::from_slice(op.inits(&m)), m.entry(op.body(&m))?);
     if span <= 0 {
         return Some(m.replace(|_| inits));

@@ -1,6 +1,7 @@
 //! Affine expressions together with the values of their inputs, and their simplification.
 //!
-//! As in MLIR, the expressions are taken to be over the integers: a sum that wraps is not provided for.
+//! The identities are those of unbounded integers, so each outcome is checked against sums that wrap and products that
+//! overflow.
 
 use oxlir_ir::AffineExpr::{self, Constant, Dim, Symbol};
 use oxlir_ir::{AffineMap, AffineOp, Body, Op, Value, Values, with_stack};
@@ -76,18 +77,21 @@ impl Terms {
         if is_plain(old) && old.dims.iter().chain(old.symbols).all(is_opaque) {
             return None;
         }
-        let mut absorbed = false;
         let size = old.results.iter().map(AffineExpr::size).max().unwrap_or(0);
+        let absorbable = |value, is_symbol| {
+            let inner = body.defined_by::<Apply>(value)?.applied(body);
+            let mut inputs = inner.symbols.iter().chain(if is_symbol { inner.dims } else { &[] });
+            let fits = size * inner.results[0].size() <= MAX_SIZE * 4 && size + inner.results[0].size() <= MAX_SIZE;
+            (fits && !inputs.any(|&input| may_be_only_dimension(body, user, input))).then_some(inner)
+        };
+        let (mut absorbed, mut inner_maps) = (false, SmallVec::<[_; 2]>::new());
         let mut new = Self::rebuilt(old, |new, value, is_symbol| {
             let known = body.const_int(value).map(Constant).or_else(|| {
-                let inner = body.defined_by::<Apply>(value)?.applied(body);
-                let mut inputs = inner.symbols.iter().chain(if is_symbol { inner.dims } else { &[] });
-                let fits = size * inner.results[0].size() <= MAX_SIZE * 4 && size + inner.results[0].size() <= MAX_SIZE;
-                (fits && !inputs.any(|&input| may_be_only_dimension(body, user, input))).then(|| {
-                    substitute(inner, &inner.results[0], &mut |value, was_symbol| {
-                        new.input(value, is_symbol || was_symbol)
-                    })
-                })
+                let inner = absorbable(value, is_symbol)?;
+                inner_maps.push((value, inner));
+                Some(substitute(inner, &inner.results[0], &mut |value, was_symbol| {
+                    new.input(value, is_symbol || was_symbol)
+                }))
             });
             absorbed |= known.is_some();
             known.unwrap_or_else(|| new.input(value, is_symbol))
@@ -96,8 +100,62 @@ impl Terms {
         let new = new.renumbered();
         let weight =
             |of: Applied<'_>| of.dims.len() + of.symbols.len() + of.results.iter().map(AffineExpr::size).sum::<usize>();
-        (absorbed || weight(new.applied()) < weight(old)).then_some(new)
+        let is_simpler = absorbed || weight(new.applied()) < weight(old);
+        (is_simpler && new.can_replace(body, old, &inner_maps)).then_some(new)
     }
+
+    /// Whether these terms, which over unbounded integers equal `old` with the maps of its `inner` inputs taken in, give
+    /// the same 64 bits and add no poison. Sums and products are right even if they wrap, and divisions are not.
+    pub fn can_replace(&self, body: &Body, old: Applied<'_>, inner: &[(Value, Applied<'_>)]) -> bool {
+        let (new, maps) = (Evaluation::of(body, self.applied()), inner.iter().map(|&(_, map)| map).chain([old]));
+        let (divides, may_wrap) = maps
+            .map(|map| Evaluation::of(body, map))
+            .fold((false, new.may_wrap), |(divides, may_wrap), own| (divides || own.divides, may_wrap || own.may_wrap));
+        !(divides && may_wrap) && (!new.may_overflow || self.has_only_old_products(body, old, inner))
+    }
+
+    /// Whether each product that may overflow was there before. `x + x` wraps where `x * 2` is poison.
+    fn has_only_old_products(&self, body: &Body, old: Applied<'_>, inner: &[(Value, Applied<'_>)]) -> bool {
+        if old.results.iter().any(|result| result.size() > MAX_SIZE * 4) {
+            return false;
+        }
+        // To be compared, all expressions name a value by one dimension.
+        let mut names = Self::default();
+        let mut renamed = |map: Applied<'_>, expr: &AffineExpr, inner: &[(Value, Applied<'_>)]| {
+            let mut name = |value| body.const_int(value).map_or_else(|| names.input(value, false), Constant);
+            substitute(map, expr, &mut |value, _| match inner.iter().find(|&&(own, _)| own == value) {
+                Some(&(_, map)) => substitute(map, &map.results[0], &mut |value, _| name(value)),
+                None => name(value),
+            })
+        };
+        let (mut known, mut wanted) = (Vec::new(), Vec::new());
+        for (map, inner) in inner.iter().map(|&(_, map)| (map, &[][..])).chain([(old, inner)]) {
+            for product in products(map.results) {
+                known.push(renamed(map, product, inner));
+                // Terms that merge within a factor make a new product, which the whole one then hides.
+                let factors = product.operands_of(AffineOp::Mul).into_iter().flat_map(|(lhs, rhs)| [lhs, rhs]);
+                wanted.extend(factors.map(|factor| renamed(map, factor, inner)));
+            }
+        }
+        wanted.extend(products(&self.results).map(|product| renamed(self.applied(), product, &[])));
+        products(&wanted)
+            .all(|product| known.contains(product) || !evaluate(body, names.applied(), product).may_overflow)
+    }
+}
+
+/// The products within `exprs`, at any depth.
+fn products(exprs: &[AffineExpr]) -> impl Iterator<Item = &AffineExpr> {
+    let mut pending: SmallVec<[_; 8]> = exprs.iter().collect();
+    let parts = std::iter::from_fn(move || {
+        let expr = pending.pop()?;
+        pending.extend(expr.as_binary().into_iter().flat_map(|(_, lhs, rhs)| [lhs, rhs]));
+        Some(expr)
+    });
+    parts.filter(|expr| expr.operands_of(AffineOp::Mul).is_some())
+}
+
+fn evaluate(body: &Body, inputs: Applied<'_>, expr: &AffineExpr) -> Evaluation {
+    Evaluation::of(body, Applied { results: std::slice::from_ref(expr), ..inputs })
 }
 
 fn substitute(from: Applied<'_>, expr: &AffineExpr, input: &mut dyn FnMut(Value, bool) -> AffineExpr) -> AffineExpr {
@@ -131,7 +189,7 @@ fn is_plain(applied: Applied<'_>) -> bool {
 
 /// The least and the greatest value that `expr` can have, by the bounds of the loops around it.
 pub(super) fn range(body: &Body, inputs: Applied<'_>, expr: &AffineExpr) -> (i64, i64) {
-    let evaluation = Evaluation::of(body, Applied { results: std::slice::from_ref(expr), ..inputs });
+    let evaluation = evaluate(body, inputs, expr);
     (evaluation.maximum_at_least, evaluation.minimum_at_most)
 }
 
@@ -193,12 +251,13 @@ fn gathered(expr: AffineExpr) -> AffineExpr {
     flat.filter(|flat| flat.size() < expr.size()).unwrap_or(expr)
 }
 
-/// `lhs - rhs`, if that is the same number everywhere.
-pub(super) fn constant_difference(lhs: &AffineExpr, rhs: &AffineExpr) -> Option<i64> {
+/// `lhs - rhs`, if that is the same number everywhere. It is not where only one of them wraps.
+pub(super) fn constant_difference(body: &Body, inputs: Applied<'_>, lhs: &AffineExpr, rhs: &AffineExpr) -> Option<i64> {
     let mut sum = Sum::default();
     sum.add(lhs, 1)?;
     sum.add(rhs, -1)?;
-    sum.terms.iter().all(|&(_, factor)| factor == 0).then_some(sum.constant)
+    let is_exact = || sum.constant == 0 || [lhs, rhs].iter().all(|side| !evaluate(body, inputs, side).may_wrap);
+    (sum.terms.iter().all(|&(_, factor)| factor == 0) && is_exact()).then_some(sum.constant)
 }
 
 /// Whether no product has dimensions on both sides, and no divisor has any.

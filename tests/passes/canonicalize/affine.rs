@@ -22,6 +22,29 @@ use super::becomes;
 )]
 #[case::out_of_range("%a = affine.apply affine_map<(d0) -> (d0 mod 7)>(%j); use %a : index", "same")]
 #[case::least("%a = affine.min affine_map<(d0) -> (d0 + 1, 7, d0)>(%j); use %a : index", "use %j : index")]
+#[case::least_may_wrap("%a = affine.min affine_map<()[s0] -> (s0 + 4, s0)>()[%n]; use %a : index", "same")]
+#[case::dividend_may_wrap(
+    "%a = affine.apply affine_map<()[s0] -> (s0 + 4)>()[%n]; %b = affine.apply affine_map<()[s0] -> (s0 floordiv 4)>()[%a]; use %b : index",
+    "same"
+)]
+#[case::dividend_cannot_wrap(
+    "%a = affine.apply affine_map<(d0) -> (d0 + 4)>(%j); %b = affine.apply affine_map<(d0) -> (d0 floordiv 4)>(%a); use %b : index",
+    "%b = affine.apply affine_map<(d0) -> (d0 floordiv 4 + 1)>(%j); use %b : index"
+)]
+#[case::doubling_may_overflow(
+    "%a = affine.apply affine_map<()[s0, s1] -> (s0 + s1)>()[%n, %n]; use %a : index",
+    "same"
+)]
+#[case::doubling_in_a_factor(
+    "%a = affine.apply affine_map<()[s0, s1] -> ((s0 + s1) * 3)>()[%n, %n]; use %a : index",
+    "same"
+)]
+#[case::product_was_there(
+    "%a = affine.apply affine_map<()[s0] -> (s0 * 4)>()[%n]; affine.store %x, %m[symbol(%a) + 1] : memref<?xi8>",
+    "affine.store %x, %m[symbol(%n) * 4 + 1] : memref<?xi8>"
+)]
+#[case::only_trip_may_wrap("affine.for %l = %n to affine_map<()[s0] -> (s0 + 1)>()[%n] {; use %l : index; }", "same")]
+#[case::no_trip_may_wrap("affine.for %l = %n to affine_map<()[s0] -> (s0 - 1)>()[%n] {; use %l : index; }", "same")]
 #[case::either("%a = affine.max affine_map<(d0) -> (d0, 6)>(%j); use %a : index", "same")]
 #[case::always("affine.if affine_set<(d0) : (d0 >= 0, 7 - d0 >= 0)>(%j) {; use %x : i8; }", "use %x : i8")]
 #[case::never("affine.if affine_set<(d0) : (d0 - 8 == 0)>(%j) {; use %x : i8; } else {; use %y : i8; }", "use %y : i8")]
