@@ -107,6 +107,11 @@ impl Terms {
     /// Whether these terms, which over unbounded integers equal `old` with the maps of its `inner` inputs taken in, give
     /// the same 64 bits and add no poison. Sums and products are right even if they wrap, and divisions are not.
     pub fn can_replace(&self, body: &Body, old: Applied<'_>, inner: &[(Value, Applied<'_>)]) -> bool {
+        let reread = Self { results: self.results.iter().map(as_read).collect(), ..self.clone() };
+        self.keeps_values(body, old, inner) && (reread == *self || reread.keeps_values(body, old, inner))
+    }
+
+    fn keeps_values(&self, body: &Body, old: Applied<'_>, inner: &[(Value, Applied<'_>)]) -> bool {
         let (new, maps) = (Evaluation::of(body, self.applied()), inner.iter().map(|&(_, map)| map).chain([old]));
         let (divides, may_wrap) = maps
             .map(|map| Evaluation::of(body, map))
@@ -141,6 +146,18 @@ impl Terms {
         products(&wanted)
             .all(|product| known.contains(product) || !evaluate(body, names.applied(), product).may_overflow)
     }
+}
+
+/// What `expr` is once printed and read again. A sum has no brackets there, so more of its terms may merge.
+fn as_read(expr: &AffineExpr) -> AffineExpr {
+    fn append(sum: AffineExpr, expr: &AffineExpr) -> AffineExpr {
+        with_stack(|| match expr.as_binary() {
+            Some((AffineOp::Add, lhs, rhs)) => append(append(sum, lhs), rhs),
+            Some((op, lhs, rhs)) => sum + AffineExpr::binary(op, as_read(lhs), as_read(rhs)),
+            None => sum + expr.clone(),
+        })
+    }
+    append(Constant(0), expr)
 }
 
 /// The products within `exprs`, at any depth.

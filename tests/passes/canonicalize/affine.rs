@@ -39,6 +39,10 @@ use super::becomes;
     "%a = affine.apply affine_map<()[s0, s1] -> ((s0 + s1) * 3)>()[%n, %n]; use %a : index",
     "same"
 )]
+#[case::doubling_once_read_again(
+    "%a = affine.apply affine_map<()[s0] -> (s0 - 3)>()[%n]; %b = affine.apply affine_map<()[s0, s1] -> (s0 + s1)>()[%n, %a]; use %b : index",
+    "same"
+)]
 #[case::product_was_there(
     "%a = affine.apply affine_map<()[s0] -> (s0 * 4)>()[%n]; affine.store %x, %m[symbol(%a) + 1] : memref<?xi8>",
     "affine.store %x, %m[symbol(%n) * 4 + 1] : memref<?xi8>"
