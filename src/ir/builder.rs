@@ -57,7 +57,7 @@ pub struct Builder<'a> {
     point: Cell<InsertPoint>,
     /// Used instead of the Rust call site.
     location: Cell<Option<Location>>,
-    /// Each function is built in this, which has grown for the last one, and then gets a body of just its size.
+    /// Each function is built in this, which has grown for the last one, and then gets a body of about its size.
     spare_body: Cell<Option<Box<Body>>>,
 }
 

@@ -4,7 +4,7 @@ use super::{Argument, Parser};
 use crate::{Body, Location, OpDef, Result};
 
 impl<'a> Parser<'a> {
-    /// Reads into a body that is kept for its memory, so that the function's own can be of just the right size.
+    /// Reads into a body that is kept for its memory, so that the function's own can be of about the right size.
     pub(super) fn function_body(
         &mut self,
         arguments: &[Argument<'a>],
