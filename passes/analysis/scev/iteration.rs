@@ -68,6 +68,9 @@ impl Expressions {
 
     /// Applies `step` to the operands of each recurrence of `loops`, after doing so within those operands.
     fn shift(&mut self, expr: Expr, loops: &[LoopId], step: fn(&mut Self, &mut [Expr]) -> Option<()>) -> Option<Expr> {
+        if loops.iter().all(|&id| self.is_invariant(expr, id)) {
+            return Some(expr);
+        }
         let mut operands = Operands::from_slice(self.operands(expr));
         for operand in &mut operands {
             *operand = self.shift(*operand, loops, step)?;
