@@ -183,6 +183,11 @@ impl Cse<'_> {
         let body = &*self.body;
         let new = Known { hash: hash_of(body, op), op, scope, writes: self.writes.len() as u32 };
         let Some(known) = self.known.find_mut(new.hash, |known| known.hash == new.hash) else {
+            if self.known.len() == self.known.capacity() {
+                // Dropping what is out of scope keeps the table of a huge function within the processor's cache.
+                self.known.retain(|known| self.open_scopes[known.scope as usize]);
+                self.known.reserve(self.known.len(), |known| known.hash);
+            }
             self.known.insert_unique(new.hash, new, |known| known.hash);
             return;
         };

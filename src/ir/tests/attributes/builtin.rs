@@ -182,3 +182,11 @@ fn nesting_is_limited_before_the_stack_is() {
     };
     std::thread::Builder::new().stack_size(1 << 20).spawn(check).unwrap().join().unwrap();
 }
+
+#[test]
+fn one_sparse_index_is_the_same_however_it_is_written() {
+    let cx = context();
+    let [flat, nested, bare] =
+        ["[0]", "[[0]]", "0"].map(|index| read(&cx, &format!("sparse<{index}, [-1]> : tensor<1xi64>")).unwrap());
+    assert!(flat == nested && nested == bare);
+}

@@ -250,6 +250,11 @@ impl<'a> Reader<'a> {
         self.offset = values_at;
         let values = self.elements_of(start, Type::tensor(cx, &value_shape, ty.element_or_self(cx)))?;
         self.offset = end;
+        // One index is written as a bare number, so `[0]` and `[[0]]` must be the same attribute.
+        let indices = match indices.splat_value(cx).filter(|_| index_shape[..] == [1]) {
+            Some(index) => Attribute::splat(cx, Type::tensor(cx, &[1, 1], Type::I64), index),
+            None => indices,
+        };
         if let Some(index) = indices.as_dense(cx).and_then(|indices| indices.first_outside(cx, shape)) {
             let message = format_args!("sparse index #{index} is not contained within the value shape {shape:?}");
             return Err(self.error_at(start, message));
