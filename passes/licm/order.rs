@@ -44,7 +44,7 @@ impl Claim {
     pub fn holds_at(self, body: &Body, op: Op) -> bool {
         let mut prover = Prover { body, facts: SmallVec::new(), steps: STEP_LIMIT };
         if !matches!((self.lhs, self.rhs), (Bound::Constant(_), Bound::Constant(_))) {
-            prover.learn_around(op);
+            prover.learn_around(op, self);
         }
         prover.steps = STEP_LIMIT;
         prover.proves(self)
@@ -62,9 +62,13 @@ impl Prover<'_> {
         self.steps.checked_sub(1).map(|left| self.steps = left).is_some()
     }
 
-    fn learn_around(&mut self, mut op: Op) {
+    /// Learns from the ops around `op`, until one of them states `goal`.
+    fn learn_around(&mut self, mut op: Op, goal: Claim) {
         let body = self.body;
         for owner in body.ancestors(op).take(ANCESTOR_LIMIT) {
+            if self.facts.contains(&goal) {
+                break;
+            }
             let region = body.parent_region(std::mem::replace(&mut op, owner));
             if let Some(model) = body.interface::<dyn LoopLike>(owner) {
                 for it in model.inductions(body, owner).iter().filter(|it| body.value_region(it.variable) == region) {
