@@ -236,7 +236,11 @@ impl Hoister<'_, '_> {
     /// Moves `op`, which is invariant in the loops from number `outermost` on, and returns the level where it ends.
     fn leave_loops(&mut self, op: Op, mut outermost: usize, summary: &mut Summary) -> usize {
         let (body, level) = (&*self.body, self.levels.len() - 1);
-        summary.pinned = summary.pinned || !(body.has_no_effects(op) && body.is_speculatable(op));
+        let is_free = || {
+            summary.height == 0 && body.has_trait(op, Traits::PURE)
+                || body.has_no_effects(op) && body.is_speculatable(op)
+        };
+        summary.pinned = summary.pinned || !is_free();
         let region = self.levels[self.loops[outermost].0].region;
         if summary.height > 0 {
             let is_simple = || summary.height <= MAX_HEIGHT && body.has_no_effects(op);

@@ -76,7 +76,7 @@ type Classes = SmallVec<[Class; 5]>;
 /// Answers questions about the memory of one body. Making one costs nothing.
 pub struct AliasAnalysis<'a> {
     function: Option<OpRef<'a>>,
-    /// The object of each view that has been traced.
+    /// The object of each value that has been traced.
     views: FxHashMap<Value, Object>,
     escapes: Escapes,
 }

@@ -85,7 +85,9 @@ impl AliasAnalysis<'_> {
             }
             let view = view_source(body, value).map(|(source, model)| (source, Some(model)));
             let Some((source, model)) = view.or_else(|| Some((walked_from(body, value)?, None))) else {
-                break Object { root: self.root(body, value), distinct: None };
+                let object = Object { root: self.root(body, value), distinct: None };
+                self.views.insert(value, object);
+                break object;
             };
             // This entry ends the walk if views form a cycle, as they can in a graph region.
             self.views.insert(value, Object { root: Root::Unknown(value), distinct: None });

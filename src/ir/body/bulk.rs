@@ -17,7 +17,7 @@ fn take_tightly<T>(arena: &mut Vec<T>) -> Vec<T> {
     if size_of_val(arena.as_slice()) > MOST_COPIED_BYTES {
         return std::mem::take(arena);
     }
-    let mut tight = Vec::with_capacity(arena.len() + arena.len() / 32);
+    let mut tight = Vec::with_capacity(arena.len() + arena.len() / 16);
     tight.append(arena);
     tight
 }

@@ -55,7 +55,9 @@ impl<'a> Reader<'a> {
     /// Whether the text goes on with `prefix`.
     #[inline]
     pub fn at(&self, prefix: &str) -> bool {
-        self.text[self.offset..].starts_with(prefix.as_bytes())
+        // Most tries fail at the first byte, which spares a call to `memcmp`.
+        let (rest, prefix) = (&self.text[self.offset..], prefix.as_bytes());
+        rest.len() >= prefix.len() && rest.iter().zip(prefix).all(|(own, wanted)| own == wanted)
     }
 
     /// Consumes `punctuation` if it is next.
