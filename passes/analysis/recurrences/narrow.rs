@@ -92,7 +92,7 @@ pub(super) fn narrow(trip: &Trip<'_>, chain: &Chain, kind: ReductionKind, ends: 
     };
     let (extension, is_extended) = match ends.exit {
         _ if !is_plain && !kind.is_modular() => return None,
-        _ if kind.is_modular() && (1..=kept.min(width - 1)).contains(&demanded) => (low(demanded), false),
+        _ if kind.is_modular() && (1..=kept).contains(&demanded) && demanded < width => (low(demanded), false),
         _ if is_plain => match common_extension(body, chain, kind, ends.start).filter(|_| chain.casts.is_empty()) {
             Some(extension) if extension.bits < width => (extension, false),
             _ => return Some(None),

@@ -60,3 +60,19 @@ fn after_each_pass(module: &Module) -> Vec<(&'static str, Module)> {
     });
     results.collect()
 }
+
+#[test]
+fn integers_of_no_bits_go_through_every_pass() {
+    let ops = "%none = arith.index_cast %a : index to i0
+      %out:2 = scf.for %i = %c0 to %a step %c1 iter_args(%sum = %none, %least = %none) -> (i0, i0) {
+        %x = arith.index_cast %i : index to i0
+        %product = arith.muli %x, %none overflow<nsw> : i0
+        %next = arith.addi %sum, %product : i0
+        %lower = arith.minsi %least, %x : i0
+        scf.yield %next, %lower : i0, i0
+      }
+      %both = arith.xori %out#0, %out#1 : i0
+      %wide = arith.index_castui %both : i0 to index";
+    let module = parse(function(&format!("{ops}\n{}", store("%wide")))).unwrap();
+    assert!(after_each_pass(&module).iter().any(|&(pass, _)| pass == "unroll-loops"));
+}
