@@ -80,7 +80,7 @@ fn flags_spell_a_pipeline(#[case] flags: &[&str], #[case] steps: &str) {
 #[case(&["--cse", "--pass-pipeline=any()"], "", "cannot be used with")]
 #[case(&["--pass-pipeline=func.func(cse)"], "", "cannot run a pipeline for 'func.func'")]
 #[case(&["--mlir-print-ir-after=cs"], "", "did you mean 'cse'?")]
-#[case(&["--canonicalize"], "", "--upstream-pipeline runs those of MLIR")]
+#[case(&["--inline"], "", "--upstream-pipeline runs those of MLIR")]
 #[case(&["missing.mlir"], "", "cannot open input file 'missing.mlir'")]
 #[case(&["-o", "missing/out.mlir"], "", "cannot open output file")]
 #[case(&[], "\n \"other.op\"() : () -> ()", "<stdin>:2:")]
