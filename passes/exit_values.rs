@@ -51,7 +51,7 @@ impl Rewritten {
 /// carried value go. Deletes each loop that is known to end, at most reads memory, and has no used result.
 /// `scev` must be current, and stays so.
 pub fn rewrite_exit_values(body: &mut Body, regions: &[Region], scev: &mut ScalarEvolution) -> Rewritten {
-    let is_loop = |&op: &Op| !body.regions(op).is_empty() && body.interface::<dyn LoopLike>(op).is_some();
+    let is_loop = |&op: &Op| body.is_loop(op);
     let loops: Vec<Op> = body.walk_regions(regions, WalkOrder::Pre).filter(is_loop).collect();
     if loops.is_empty() {
         return Rewritten::default();
@@ -180,10 +180,7 @@ impl Closer<'_> {
 
     fn ends(&mut self, op: Op) -> bool {
         let (body, scev) = self.rewriter.state();
-        body.interface::<dyn LoopLike>(op).is_none_or(|model| {
-            !model.inductions(body, op).is_empty()
-                || scev.loop_id(body, op).is_some_and(|id| scev.trip_count(body, id).ends())
-        })
+        !body.may_not_end(op) || scev.loop_id(body, op).is_some_and(|id| scev.trip_count(body, id).ends())
     }
 }
 

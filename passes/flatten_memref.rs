@@ -9,8 +9,8 @@ use oxlir_dialects::memref::{self, AtomicRmw, GenericAtomicRmw, Load, Reinterpre
 use oxlir_ir::pass::{OptionField, Options, Pass, PassContext};
 use oxlir_ir::text::Mixed::{self, Dynamic, Static};
 use oxlir_ir::{
-    Attribute, Body, DYNAMIC, InsertPoint, LoopLike, MemRefType, Op, Region, Result, Strides, Type, Value, ValueOwner,
-    Values, WalkOrder,
+    Attribute, Body, DYNAMIC, InsertPoint, MemRefType, Op, Region, Result, Strides, Type, Value, ValueOwner, Values,
+    WalkOrder,
 };
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
@@ -85,8 +85,7 @@ fn accesses(body: &Body, regions: &[Region], options: FlattenOptions) -> IndexMa
         if options.only_in_loops {
             let depth = body.parent_region(op).map(|region| body.depth(region));
             if outermost_loop_depth.is_none() || depth <= outermost_loop_depth {
-                let is_loop = !body.regions(op).is_empty() && body.interface::<dyn LoopLike>(op).is_some();
-                outermost_loop_depth = depth.filter(|_| is_loop);
+                outermost_loop_depth = depth.filter(|_| body.is_loop(op));
                 continue;
             }
         }

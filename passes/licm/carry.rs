@@ -40,7 +40,7 @@ impl Paths {
 
     /// The loops that would carry one more value, in no order.
     pub fn carriers<'a>(&'a self, body: &'a Body) -> impl Iterator<Item = Op> + Clone + 'a {
-        self.writers.iter().copied().filter(|&op| body.interface::<dyn LoopLike>(op).is_some())
+        self.writers.iter().copied().filter(|&op| body.is_loop(op))
     }
 
     /// Takes the cell through `op`, holding `value` before it, and returns what it holds after it.

@@ -112,7 +112,7 @@ fn own_arithmetic(body: &Body, regions: &[Region], visit: &mut impl FnMut(Op, Wo
     for op in regions.iter().flat_map(|&region| body.region_ops(region)) {
         if body.regions(op).is_empty() {
             Work::of(body, op).into_iter().for_each(|work| visit(op, work));
-        } else if is_transparent(body, op) && body.interface::<dyn LoopLike>(op).is_none() {
+        } else if is_transparent(body, op) && !body.is_loop(op) {
             with_stack(|| own_arithmetic(body, body.regions(op), visit));
         }
     }

@@ -2,8 +2,8 @@
 
 use oxlir_ir::rewrite::Rewriter;
 use oxlir_ir::{
-    Addressing, Body, Bound, Bounds, Builder, Comparison, EffectKind, Induction, InsertPoint, IntegerFunction,
-    LoopLike, NoWrap, Op, Type, Value, Values, WalkOrder,
+    Addressing, Body, Bound, Bounds, Builder, Comparison, EffectKind, Induction, InsertPoint, IntegerFunction, NoWrap,
+    Op, Type, Value, Values, WalkOrder,
 };
 use smallvec::SmallVec;
 
@@ -231,9 +231,5 @@ fn is_small(body: &Body, op: Op, value: Value, stride: i64) -> bool {
 fn ends_each_trip(body: &Body, op: Op) -> bool {
     let mut is_plain = true;
     let known = body.effects(op, &mut |effect| is_plain &= effect.on.is_some() || effect.kind == EffectKind::Read);
-    let ends = |op| {
-        body.regions(op).iter().all(|&region| body.blocks(region).len() <= 1)
-            && body.interface::<dyn LoopLike>(op).is_none_or(|model| !model.inductions(body, op).is_empty())
-    };
-    known && is_plain && body.walk(op, WalkOrder::Pre).all(ends)
+    known && is_plain && body.walk(op, WalkOrder::Pre).all(|op| !body.may_not_end(op))
 }

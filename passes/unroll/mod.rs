@@ -92,8 +92,7 @@ pub fn unroll_loops(body: &mut Body, regions: &[Region], Factor(factor): Factor)
         return statistics;
     }
     // A loop comes before those within it, so the next loop tells whether it has any.
-    let is_loop = |&op: &Op| !body.regions(op).is_empty() && body.interface::<dyn LoopLike>(op).is_some();
-    let loops: Vec<Op> = body.walk_regions(regions, WalkOrder::Pre).filter(is_loop).collect();
+    let loops: Vec<Op> = body.walk_regions(regions, WalkOrder::Pre).filter(|&op| body.is_loop(op)).collect();
     for (index, &op) in loops.iter().enumerate() {
         if loops.get(index + 1).is_none_or(|&next| !body.is_ancestor(op, next))
             && let Some(plan) = Plan::new(body, op, factor)

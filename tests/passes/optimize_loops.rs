@@ -5,7 +5,7 @@ use oxlir::pass::{Goal, Pass, PassManager, Pipeline, Reason, Remarks};
 use oxlir::passes::analysis::scev::Budget;
 use oxlir::passes::optimize_loops::optimize_loops;
 use oxlir::testing::{Arg, Harness, Outcome, args, seeds};
-use oxlir::{Context, Diagnostic, Location, LoopLike, Module, WalkOrder};
+use oxlir::{Context, Diagnostic, Location, Module, WalkOrder};
 use rstest::rstest;
 
 /// Knows the pass `is-final`, which fails if `optimize-loops` finds anything to do.
@@ -29,7 +29,7 @@ fn optimize(text: &str) -> Outcome {
 /// The names of the ops within the innermost loops of `f`, which must have no product.
 fn innermost_ops(outcome: &Outcome) -> Vec<&str> {
     let body = outcome.module().lookup("f").unwrap().regions().0;
-    let is_loop = |&op: &_| body.interface::<dyn LoopLike>(op).is_some();
+    let is_loop = |&op: &_| body.is_loop(op);
     let loops = body.walk_regions(body.roots(), WalkOrder::Pre).filter(is_loop);
     let innermost = loops.filter(|&op| body.walk(op, WalkOrder::Pre).filter(is_loop).count() == 1);
     let ops: Vec<_> = innermost.flat_map(|op| body.walk(op, WalkOrder::Pre).skip(1)).collect();

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use oxlir_ir::{Body, EffectKind, LoopLike, Op, Region, Traits, with_stack};
+use oxlir_ir::{Body, EffectKind, Op, Region, Traits, with_stack};
 use rustc_hash::FxHashMap;
 
 use super::address::{Address, Cell, MAX_LENGTH, Ruler};
@@ -111,7 +111,7 @@ impl LoopAccesses {
     ) {
         for op in ops {
             let (start, inner) = (self.touches.len(), body.regions(op));
-            let is_loop = !inner.is_empty() && body.interface::<dyn LoopLike>(op).is_some();
+            let is_loop = body.is_loop(op);
             if (in_loop || is_loop) && !body.has_trait(op, Traits::NO_MEMORY_EFFECT) {
                 let is_wanted = |touch: &Touch| self.has_reads || touch.kind != EffectKind::Read;
                 self.touches.extend(alias.touches(body, op).into_iter().filter(is_wanted));

@@ -3,7 +3,7 @@
 //! A search back from the next value takes in a value when it has met all of its uses. If that reaches the argument,
 //! then nothing else reads the running value. No value is in two cones, so all of a loop's take linear time.
 
-use oxlir_ir::{Addressing, Body, Conditional, EffectKind, LoopLike, Op, Value, ValueOwner};
+use oxlir_ir::{Addressing, Body, Conditional, EffectKind, Op, Value, ValueOwner};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -101,7 +101,7 @@ pub(super) fn sources(body: &Body, inner: &mut Reductions, value: Value) -> Smal
     if body.regions(op).is_empty() {
         return if body.results(op).len() == 1 { body.operands(op).into() } else { SmallVec::new() };
     }
-    if body.interface::<dyn LoopLike>(op).is_some() {
+    if body.is_loop(op) {
         return inner.ending_in(body, op, value).map_or_else(SmallVec::new, |reduction| smallvec![reduction.start]);
     }
     let choice = Choice::of_branches(body, op, index);

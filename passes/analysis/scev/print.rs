@@ -1,7 +1,7 @@
 //! The pass `print-scalar-evolution`.
 
 use oxlir_ir::pass::Pass;
-use oxlir_ir::{Body, LoopLike, Module, Op, Value, WalkOrder};
+use oxlir_ir::{Body, Module, Op, Value, WalkOrder};
 use pretty::RcDoc;
 
 use super::{ExprKind, LoopId, Number, ScalarEvolution};
@@ -19,7 +19,7 @@ pub fn report(module: &Module) -> String {
     report::render(module, |body, report| {
         let mut scev = ScalarEvolution::new(body);
         for op in body.walk_regions(body.roots(), WalkOrder::Pre) {
-            if body.interface::<dyn LoopLike>(op).is_some() {
+            if body.is_loop(op) {
                 describe_loop(body, &mut scev, op, report);
             }
             body.results(op).iter().for_each(|&result| describe_value(body, &mut scev, result, report));

@@ -1,6 +1,6 @@
 //! Which values may be looked into from where, and where new code may go.
 
-use oxlir_ir::{Block, Body, DominatorTree, LoopLike, Op, Region, Traits, Value};
+use oxlir_ir::{Block, Body, DominatorTree, Op, Region, Traits, Value};
 use rustc_hash::FxHashMap;
 
 /// Whether the regions of `op` are plain control flow, so that a computation means the same inside and outside them.
@@ -9,11 +9,7 @@ pub fn is_transparent(body: &Body, op: Op) -> bool {
     let sealed =
         Traits::UNCONSTRAINED.with(Traits::ISOLATED_FROM_ABOVE).with(Traits::GRAPH_REGIONS).with(Traits::AFFINE_SCOPE);
     !body.def(op).traits.intersects(sealed)
-        && (body.has_trait(op, Traits::RECURSIVE_MEMORY_EFFECTS) || is_loop(body, op))
-}
-
-fn is_loop(body: &Body, op: Op) -> bool {
-    !body.regions(op).is_empty() && body.interface::<dyn LoopLike>(op).is_some()
+        && (body.has_trait(op, Traits::RECURSIVE_MEMORY_EFFECTS) || body.is_loop(op))
 }
 
 /// Cached answers about the nesting of regions.
@@ -71,7 +67,7 @@ impl Scopes {
             if entry.0 == op {
                 break;
             }
-            *entry = (op, is_loop(body, op));
+            *entry = (op, body.is_loop(op));
         }
     }
 

@@ -97,17 +97,13 @@ impl Body {
     }
 
     fn is_harmless(&self, op: Op) -> bool {
-        let may_not_end = |op| {
-            self.regions(op).iter().any(|&region| self.blocks(region).len() > 1)
-                || self.interface::<dyn crate::LoopLike>(op).is_some_and(|model| model.inductions(self, op).is_empty())
-        };
         self.holds_recursively(op, |op| {
             let (recursive, mut harmless) = (self.has_trait(op, Traits::RECURSIVE_MEMORY_EFFECTS), true);
             let known = self.own_effects(op, &mut |effect| {
                 let own = || effect.on.is_some_and(|value| self.defining_op(value) == Some(op));
                 harmless &= effect.kind == EffectKind::Read || effect.kind == EffectKind::Allocate && own();
             });
-            ((known || recursive) && harmless && (self.regions(op).is_empty() || !may_not_end(op))).then_some(recursive)
+            ((known || recursive) && harmless && !self.may_not_end(op)).then_some(recursive)
         })
     }
 

@@ -160,3 +160,21 @@ pub trait LoopLike: Sync {
         body.set_operand(last.expect("a loop that carries values ends in a terminator"), index, next);
     }
 }
+
+impl Body {
+    /// Whether `op` has a model of [`LoopLike`]. An op without regions costs no look-up.
+    #[inline]
+    pub fn is_loop(&self, op: Op) -> bool {
+        !self.regions(op).is_empty() && self.interface::<dyn LoopLike>(op).is_some()
+    }
+
+    /// Whether `op` itself, leaving the ops within it aside, may run for ever: it is a loop without a counter, or has
+    /// a region of several blocks.
+    #[inline]
+    pub fn may_not_end(&self, op: Op) -> bool {
+        let regions = self.regions(op);
+        let is_uncounted = |model: &dyn LoopLike| model.inductions(self, op).is_empty();
+        regions.iter().any(|&region| self.blocks(region).len() > 1)
+            || !regions.is_empty() && self.interface::<dyn LoopLike>(op).is_some_and(is_uncounted)
+    }
+}

@@ -105,7 +105,7 @@ fn remarks(passes: &str, text: &str) -> Vec<Remark> {
 /// How many loops lie around each op whose name ends in `suffix`, in order.
 fn loop_depths(outcome: &Outcome, suffix: &str) -> Vec<usize> {
     let ops = outcome.module().root().walk(WalkOrder::Pre).filter(|op| op.name().ends_with(suffix));
-    ops.map(|op| op.ancestors().filter(|op| op.body.interface::<dyn LoopLike>(op.id).is_some()).count()).collect()
+    ops.map(|op| op.ancestors().filter(|op| op.body.is_loop(op.id)).count()).collect()
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use oxlir::IntegerFunction::{Mul, ShiftLeft};
 use oxlir::passes::analysis::scev::Budget;
 use oxlir::testing::{Input, Outcome, args, expect, run};
-use oxlir::{LoopLike, Module, WalkOrder};
+use oxlir::{Module, WalkOrder};
 use rstest::rstest;
 
 mod counters;
@@ -44,7 +44,7 @@ fn reduce(input: impl Input) -> Outcome {
 fn products_in_loops(module: &Module) -> usize {
     let body = module.lookup("f").unwrap().regions().0;
     let is_product = |op| body.integer_op(op).is_some_and(|own| matches!(own.function, Mul | ShiftLeft));
-    let in_loop = |op| body.ancestors(op).any(|outer| body.interface::<dyn LoopLike>(outer).is_some());
+    let in_loop = |op| body.ancestors(op).any(|outer| body.is_loop(outer));
     body.walk_regions(body.roots(), WalkOrder::Pre).filter(|&op| is_product(op) && in_loop(op)).count()
 }
 
