@@ -10,6 +10,7 @@ use oxlir_ir::{
 use rustc_hash::FxHashMap;
 
 use super::Editor;
+use crate::analysis::regions::outer_for_constants;
 
 pub(super) fn is_constant_like(body: &Body, op: Op) -> bool {
     body.has_trait(op, Traits::CONSTANT) || body.is::<ub::Poison>(op)
@@ -17,11 +18,6 @@ pub(super) fn is_constant_like(body: &Body, op: Op) -> bool {
 
 pub(super) fn is_poison(body: &Body, value: Value) -> bool {
     body.defined_by::<ub::Poison>(value).is_some_and(|op| op.value(body).is_none())
-}
-
-/// Whether constants must not leave `op`. One of an unknown dialect may well be isolated.
-pub(super) fn keeps_constants(body: &Body, op: Op) -> bool {
-    body.def(op).traits.intersects(Traits::ISOLATED_FROM_ABOVE.with(Traits::UNCONSTRAINED))
 }
 
 /// Builds a constant before `op`: in the way that `op` asks for, or with its integer builder, or else in `arith`.
@@ -85,10 +81,6 @@ impl Constants {
 }
 
 fn home_of(body: &Body, regions: &[Region], op: Op) -> Option<Block> {
-    let mut outwards =
-        std::iter::successors(body.parent_region(op), |&inner| body.parent_region(body.region_owner(inner)?));
-    let is_home = |region: &Region| {
-        regions.contains(region) || body.region_owner(*region).is_none_or(|op| keeps_constants(body, op))
-    };
-    body.entry(outwards.find(is_home)?)
+    let outwards = std::iter::successors(body.parent_region(op), |&inner| outer_for_constants(body, regions, inner));
+    body.entry(outwards.last()?)
 }

@@ -13,11 +13,12 @@ use smallvec::SmallVec;
 
 use super::Editor;
 use super::constants::materialize;
+use crate::analysis::regions::is_open;
 use crate::dce::drop_dead_carried;
-use crate::dce::junctions::{LoopJunction, carrying_loop, forwarded, is_transparent, remove_carried};
+use crate::dce::junctions::{LoopJunction, carrying_loop, forwarded, remove_carried};
 
 pub(super) fn simplify(rewriter: &mut Editor<'_>, op: Op) -> bool {
-    let Some(model) = rewriter.interface::<dyn LoopLike>(op).filter(|_| is_transparent(rewriter, op)) else {
+    let Some(model) = rewriter.interface::<dyn LoopLike>(op).filter(|_| is_open(rewriter, op)) else {
         return false;
     };
     let trips = model.inductions(rewriter, op).iter().map(|induction| trips(rewriter, induction)).reduce(Trips::times);

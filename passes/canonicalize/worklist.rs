@@ -3,7 +3,7 @@
 use oxlir_ir::rewrite::Listener;
 use oxlir_ir::{Block, Body, Op, Region, Table, Traits, with_stack};
 
-use super::constants::keeps_constants;
+use crate::analysis::regions::may_be_isolated;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -52,7 +52,7 @@ impl Worklist {
                     self.states[op] = State::Queued;
                     self.stack.push(op);
                     if !body.regions(op).is_empty() {
-                        shape.only_home.take_if(|_| keeps_constants(body, op));
+                        shape.only_home.take_if(|_| may_be_isolated(body, op));
                         with_stack(|| self.add_regions(body, body.regions(op), shape));
                     }
                 }

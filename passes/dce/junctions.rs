@@ -6,8 +6,7 @@ use indexmap::IndexSet;
 use oxlir_ir::builtin::UnrealizedConversionCast;
 use oxlir_ir::rewrite::{Listener, Rewriter};
 use oxlir_ir::{
-    Arity, Block, BlockCount, Body, Carried, Conditional, InsertPoint, LoopLike, Op, Region, Traits, Value, ValueOwner,
-    Values,
+    Arity, Block, BlockCount, Body, Carried, Conditional, InsertPoint, LoopLike, Op, Region, Value, ValueOwner, Values,
 };
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
@@ -15,15 +14,11 @@ use smallvec::SmallVec;
 use super::Removed;
 use super::blocks::{Incoming, incoming};
 use super::needs::Needs;
-
-/// Whether values from outside `op` mean the same within it.
-pub fn is_transparent(body: &Body, op: Op) -> bool {
-    !body.def(op).traits.intersects(Traits::ISOLATED_FROM_ABOVE.with(Traits::AFFINE_SCOPE))
-}
+use crate::analysis::regions::is_open;
 
 /// The model of a loop whose carried values can be removed.
 pub fn carrying_loop(body: &Body, op: Op) -> Option<&'static dyn LoopLike> {
-    body.interface::<dyn LoopLike>(op).filter(|model| model.can_remove_carried(body, op) && is_transparent(body, op))
+    body.interface::<dyn LoopLike>(op).filter(|model| model.can_remove_carried(body, op) && is_open(body, op))
 }
 
 /// Whether `op` is a conditional that may have any results, with one terminator for each region.
@@ -32,7 +27,7 @@ pub fn is_editable_conditional(body: &Body, op: Op) -> bool {
     matches!(def.results, [only] if only.arity == Arity::Variadic)
         && body.interface::<dyn Conditional>(op).is_some()
         && def.regions.iter().all(|region| region.blocks != BlockCount::Any)
-        && is_transparent(body, op)
+        && is_open(body, op)
 }
 
 /// The terminators of a conditional's regions.

@@ -1,11 +1,10 @@
 //! Replacing the loads and stores of one cell with a value that flows through the loops and conditionals around them.
 
-use oxlir_ir::{
-    Arity, Body, Conditional, EffectKind, InsertPoint, LoopLike, Mapping, Op, Region, Traits, Value, with_stack,
-};
+use oxlir_ir::{Arity, Body, Conditional, EffectKind, InsertPoint, LoopLike, Mapping, Op, Region, Value, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::{Touch, plain_access};
+use crate::analysis::regions::is_open;
 
 /// The ways from a loop to the accesses of one cell.
 pub(super) struct Paths {
@@ -26,7 +25,7 @@ impl Paths {
                 let region =
                     body.parent_region(op).filter(|&it| body.blocks(it).len() == 1 && !body.is_graph_region(it))?;
                 paths.steps.entry(region).or_default().push(op);
-                op = body.region_owner(region).filter(|&owner| is_transparent(body, owner, region))?;
+                op = body.region_owner(region).filter(|&owner| lets_value_in(body, owner, region))?;
             }
             let outwards = body.ancestors(access.op).take_while(|_| access.kind == EffectKind::Write);
             for owner in outwards {
@@ -108,10 +107,9 @@ fn end_of(body: &Body, region: Region) -> Option<Op> {
 }
 
 /// Whether a value from outside `owner` can stand for the cell in its `region`.
-fn is_transparent(body: &Body, owner: Op, region: Region) -> bool {
+fn lets_value_in(body: &Body, owner: Op, region: Region) -> bool {
     let is_repeated = body.interface::<dyn LoopLike>(owner).map(|model| model.regions(body, owner).contains(&region));
-    is_repeated.unwrap_or_else(|| body.interface::<dyn Conditional>(owner).is_some())
-        && !body.def(owner).traits.intersects(Traits::ISOLATED_FROM_ABOVE.with(Traits::AFFINE_SCOPE))
+    is_repeated.unwrap_or_else(|| body.interface::<dyn Conditional>(owner).is_some()) && is_open(body, owner)
 }
 
 /// Whether `op` can be given a result for what its regions leave in the cell.

@@ -2,11 +2,12 @@
 
 use oxlir_ir::{
     Body, Builder, Conditional, InsertPoint, IntegerArithmetic, IntegerBuilder, IntegerFunction, IntegerOp, LoopLike,
-    Op, Region, Traits, Value, with_stack,
+    Op, Region, Value, with_stack,
 };
 use smallvec::{SmallVec, smallvec};
 
 use super::Changes;
+use crate::analysis::regions::is_open;
 
 /// How many users are looked at before a value is taken to reach an extension.
 const SEARCH_LIMIT: usize = 64;
@@ -73,7 +74,7 @@ impl Regrouper<'_> {
     }
 
     fn regions_of(&mut self, op: Op) {
-        let is_open = !self.body.def(op).traits.intersects(Traits::ISOLATED_FROM_ABOVE.with(Traits::AFFINE_SCOPE));
+        let is_open = is_open(self.body, op);
         for index in 0..self.body.regions(op).len() {
             let (body, region) = (&*self.body, self.body.regions(op)[index]);
             let model = body.interface::<dyn LoopLike>(op);

@@ -2,9 +2,11 @@
 
 use oxlir_dialects::arith::{self, AddI, IntPredicate, MulI, Overflow};
 use oxlir_ir::text::Mixed::{self, Dynamic, Static};
-use oxlir_ir::{AffineOp, Block, Body, Builder, Op, Region, Traits, Value};
+use oxlir_ir::{AffineOp, Block, Body, Builder, Op, Region, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+use crate::analysis::regions::outer_for_constants;
 
 /// The `index` constants that one run has made. They stand at the start of the outermost region that their users see.
 pub(crate) struct Constants<'a> {
@@ -22,16 +24,13 @@ impl<'a> Constants<'a> {
     }
 
     fn home(&mut self, body: &Body, mut region: Region) -> Block {
-        let is_open =
-            |&op: &Op| !body.def(op).traits.intersects(Traits::ISOLATED_FROM_ABOVE.with(Traits::UNCONSTRAINED));
         let mut passed = SmallVec::<[Region; 8]>::new();
         let home = loop {
             if let Some(&home) = self.homes.get(&region) {
                 break home;
             }
             passed.push(region);
-            let outer = body.region_owner(region).filter(is_open).and_then(|op| body.parent_region(op));
-            match outer.filter(|_| !self.roots.contains(&region)) {
+            match outer_for_constants(body, self.roots, region) {
                 Some(outer) => region = outer,
                 None => break body.blocks(region)[0],
             }

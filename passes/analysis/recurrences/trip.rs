@@ -4,7 +4,7 @@ use oxlir_ir::{Block, Body, Carried, Conditional, LoopLike, LoopTest, Op, Value,
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::analysis::scev::is_transparent;
+use crate::analysis::regions::is_transparent;
 
 /// Where one use sends a value.
 #[derive(Clone, Copy)]

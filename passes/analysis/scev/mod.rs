@@ -42,8 +42,8 @@ pub use self::number::{Number, Range};
 pub use self::print::{pass, report};
 pub use self::scope_bound::{MAX_SCOPE_SEARCH, Point, ScopeBound};
 use self::scopes::Scopes;
-pub use self::scopes::is_transparent;
 pub use self::trips::TripCount;
+pub use super::regions::is_transparent;
 
 /// The widest integer type that has expressions.
 pub const MAX_WIDTH: u32 = 4096;

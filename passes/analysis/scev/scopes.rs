@@ -1,16 +1,9 @@
 //! Which values may be looked into from where, and where new code may go.
 
-use oxlir_ir::{Block, Body, DominatorTree, Op, Region, Traits, Value};
+use oxlir_ir::{Block, Body, DominatorTree, Op, Region, Value};
 use rustc_hash::FxHashMap;
 
-/// Whether the regions of `op` are plain control flow, so that a computation means the same inside and outside them.
-/// Those of unknown ops, isolated ops and affine scopes are not.
-pub fn is_transparent(body: &Body, op: Op) -> bool {
-    let sealed =
-        Traits::UNCONSTRAINED.with(Traits::ISOLATED_FROM_ABOVE).with(Traits::GRAPH_REGIONS).with(Traits::AFFINE_SCOPE);
-    !body.def(op).traits.intersects(sealed)
-        && (body.has_trait(op, Traits::RECURSIVE_MEMORY_EFFECTS) || body.is_loop(op))
-}
+use super::is_transparent;
 
 /// Cached answers about the nesting of regions.
 #[derive(Default)]
