@@ -27,6 +27,11 @@ pub fn carrier(body: &Body, argument: Value) -> Option<(Op, Carried)> {
     Some((op, model.carried(body, op).into_iter().find(|carried| carried.argument == argument)?))
 }
 
+/// Whether the results of the loop `op` are just those of `carried`, in order.
+pub fn are_all_results(body: &Body, op: Op, carried: &[Carried]) -> bool {
+    carried.iter().map(|carried| carried.result).eq(body.results(op).iter().copied().map(Some))
+}
+
 /// The loop whose result `result` is, and the value within it that the result is the last of: what the test passes on,
 /// or else the argument of a carried value, as a trip that did not run would have seen it.
 pub fn last_value(body: &Body, result: Value) -> Option<(Op, Value)> {

@@ -6,7 +6,7 @@ use oxlir_ir::interpret::IntType;
 use oxlir_ir::rewrite::{Listener, Rewriter};
 use oxlir_ir::{
     Attribute, Body, Bound, Carried, Induction, InsertPoint, IntegerFunction, LoopLike, LoopTest, Op, OpDef, Value,
-    ValueOwner, Values,
+    Values,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 use super::Editor;
 use super::constants::materialize;
 use crate::analysis::regions::is_open;
+use crate::analysis::trips::{are_all_results, before_test};
 use crate::dce::drop_dead_carried;
 use crate::dce::junctions::{LoopJunction, carrying_loop, forwarded, remove_carried};
 
@@ -95,8 +96,7 @@ fn distance(body: &Body, induction: &Induction) -> Option<Bound> {
 
 /// The carried values, if they account for the loop's results in order.
 fn carried_results(body: &Body, op: Op, model: &dyn LoopLike) -> Option<SmallVec<[Carried; 4]>> {
-    let carried = model.carried(body, op);
-    carried.iter().map(|carried| carried.result).eq(body.results(op).iter().copied().map(Some)).then_some(carried)
+    Some(model.carried(body, op)).filter(|carried| are_all_results(body, op, carried))
 }
 
 fn skip(rewriter: &mut Editor<'_>, op: Op, model: &dyn LoopLike) -> bool {
@@ -201,15 +201,8 @@ fn merge_forwarded<S: Listener>(rewriter: &mut Rewriter<'_, S>, op: Op, model: &
 }
 
 /// Whether `value` is the carried `argument`, as it is or as the loop's test forwards it.
-fn is_argument(body: &Body, op: Op, model: &dyn LoopLike, value: Value, argument: Value) -> bool {
-    let is_forwarded = || match (body.owner(value), model.test(body, op)) {
-        (ValueOwner::Argument(block, index), Some(test)) => {
-            model.regions(body, op).get(1).and_then(|&second| body.entry(second)) == Some(block)
-                && test.forwarded.get(index) == Some(&argument)
-        }
-        _ => false,
-    };
-    value == argument || is_forwarded()
+fn is_argument(body: &Body, value: Value, argument: Value) -> bool {
+    value == argument || before_test(body, value) == argument
 }
 
 fn replace_carried<S: Listener>(rewriter: &mut Rewriter<'_, S>, old: Carried, argument: Value, result: Option<Value>) {
@@ -218,7 +211,7 @@ fn replace_carried<S: Listener>(rewriter: &mut Rewriter<'_, S>, old: Carried, ar
 }
 
 fn drop_invariants(rewriter: &mut Editor<'_>, op: Op, model: &dyn LoopLike) -> bool {
-    let is_invariant = |c: &Carried| c.next == c.init || is_argument(rewriter, op, model, c.next, c.argument);
+    let is_invariant = |c: &Carried| c.next == c.init || is_argument(rewriter, c.next, c.argument);
     let carried = model.carried(rewriter, op).into_iter().enumerate();
     let invariants: SmallVec<[_; 2]> = carried.filter(|(_, carried)| is_invariant(carried)).collect();
     for &(index, old) in invariants.iter().rev() {
@@ -253,7 +246,7 @@ fn merge_duplicates<S: Listener>(rewriter: &mut Rewriter<'_, S>, op: Op, model: 
                 && body.has_no_effects(step)
         };
         let by_op = body.defining_op(value.next).filter(is_plain).map(|step| {
-            let other = |&operand: &Value| (!is_argument(body, op, model, operand, value.argument)).then_some(operand);
+            let other = |&operand: &Value| (!is_argument(body, operand, value.argument)).then_some(operand);
             Update::By(body.def(step), body.properties(step), body.operands(step).iter().map(other).collect())
         });
         let keys: SmallVec<[_; 2]> = [Update::To(value.next)]

@@ -15,6 +15,7 @@ use super::Changes;
 use super::certainty::{entry_tests, on_entry};
 use super::hoist::hoist;
 use super::order::Claim;
+use crate::analysis::trips::are_all_results;
 
 /// No loop is guarded in a body whose regions nest deeper than this. Each guard adds a level to all within it.
 const MAX_DEPTH: usize = MAX_REGION_DEPTH / 8;
@@ -68,7 +69,6 @@ impl Guard {
                 && builder.supports(cx, ty)
                 && builder.can_apply(cx, IntegerFunction::Compare(comparison), ty)
         };
-
         tests.retain(|(test, _)| !test.holds_at(body, op));
         let can_combine =
             tests.len() == 1 || !tests.is_empty() && builder.can_apply(cx, IntegerFunction::And, Type::I1);
@@ -122,8 +122,7 @@ impl Guard {
 fn results_without_trips(body: &Body, op: Op, model: &dyn LoopLike) -> Option<Values> {
     let Some(test) = model.test(body, op) else {
         let carried = model.carried(body, op);
-        let is_all = carried.iter().map(|carried| carried.result).eq(body.results(op).iter().copied().map(Some));
-        return is_all.then(|| carried.iter().map(|carried| carried.init).collect());
+        return are_all_results(body, op, &carried).then(|| carried.iter().map(|carried| carried.init).collect());
     };
     let mut tested = body.region_ops(*model.regions(body, op).first()?);
     let is_idle = tested.all(|op| body.regions(op).is_empty() && body.has_no_effects(op));

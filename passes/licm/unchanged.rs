@@ -1,8 +1,10 @@
 //! Carried values that are the same on every trip.
 
-use oxlir_ir::{Body, LoopLike, Op, Value, ValueOwner};
+use oxlir_ir::{Body, Carried, LoopLike, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+use crate::analysis::trips::before_test;
 
 /// The block arguments of the loop `op` that always hold one value from outside it, each with that value.
 pub(super) fn unchanged_arguments(body: &Body, op: Op, model: &dyn LoopLike) -> SmallVec<[(Value, Value); 2]> {
@@ -11,14 +13,10 @@ pub(super) fn unchanged_arguments(body: &Body, op: Op, model: &dyn LoopLike) -> 
     let passed = second.and_then(|block| Some((body.arguments(block), model.test(body, op)?.forwarded)));
     let passed =
         passed.into_iter().flat_map(|(arguments, sources)| arguments.iter().copied().zip(sources.iter().copied()));
-    let source_of = |value| match (body.owner(value), second) {
-        (ValueOwner::Argument(block, index), Some(second)) if block == second => {
-            passed.clone().nth(index).map_or(value, |(_, source)| source)
-        }
-        _ => value,
+    let is_unchanged = |&Carried { init, argument, next, .. }: &Carried| {
+        next == init || [argument, init].contains(&before_test(body, next))
     };
-    let carried = model.carried(body, op).into_iter();
-    let unchanged = carried.filter(|carried| [carried.argument, carried.init].contains(&source_of(carried.next)));
+    let unchanged = model.carried(body, op).into_iter().filter(is_unchanged);
     let mut found: SmallVec<[_; 2]> = unchanged.map(|carried| (carried.argument, carried.init)).collect();
     if second.is_some() {
         let first: FxHashMap<Value, Value> = found.iter().copied().collect();

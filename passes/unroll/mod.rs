@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 use self::accumulators::Accumulators;
 use self::tested::Countdown;
 use crate::analysis::recurrences::{Reductions, Trip};
+use crate::analysis::trips::are_all_results;
 
 /// The unit attribute of the loops that unrolling leaves. A loop that has it is not unrolled.
 pub const UNROLLED: &str = "oxlir.unrolled";
@@ -128,7 +129,7 @@ impl Plan {
             [induction] if trip.test.is_none() => {
                 let grouping = body.interface::<dyn TripGrouping>(op).unwrap_or(&counted::ByArithmetic);
                 let is_all = body.arguments(trip.blocks[0]).len() == trip.carried.len() + 1
-                    && trip.carried.iter().map(|c| c.result).eq(body.results(op).iter().copied().map(Some));
+                    && are_all_results(body, op, &trip.carried);
                 (is_all && grouping.can_group(body, op, factor))
                     .then_some(Control::Counted(grouping, induction.variable))?
             }

@@ -1,11 +1,12 @@
 //! Tracing a memref or pointer back to the object that it refers to.
 
 use oxlir_ir::{
-    ArgumentPromises, Attribute, Body, EffectKind, GlobalAddress, LoopLike, Op, Value, ValueOwner, ViewKind, ViewLike,
+    ArgumentPromises, Attribute, Body, EffectKind, GlobalAddress, Op, Value, ValueOwner, ViewKind, ViewLike,
 };
 use smallvec::SmallVec;
 
 use super::AliasAnalysis;
+use crate::analysis::trips::carrier;
 
 /// How many views may lie between a carried pointer and its next value.
 const STEP_LIMIT: usize = 8;
@@ -67,12 +68,9 @@ pub(super) fn view_source(body: &Body, value: Value) -> Option<(Value, &'static 
 
 /// The first value of a carried one that each trip only moves within its object.
 fn walked_from(body: &Body, argument: Value) -> Option<Value> {
-    let ValueOwner::Argument(block, _) = body.owner(argument) else { return None };
-    let op = body.region_owner(body.block_region(block)?)?;
-    let carried = body.interface::<dyn LoopLike>(op)?.carried(body, op);
-    let carried = carried.iter().find(|carried| carried.argument == argument)?;
-    let mut steps = std::iter::successors(Some(carried.next), |&value| Some(view_source(body, value)?.0));
-    steps.by_ref().take(STEP_LIMIT).any(|value| value == argument).then_some(carried.init)
+    let (_, carried) = carrier(body, argument)?;
+    let steps = std::iter::successors(Some(carried.next), |&value| Some(view_source(body, value)?.0));
+    steps.take(STEP_LIMIT).any(|value| value == argument).then_some(carried.init)
 }
 
 impl AliasAnalysis<'_> {

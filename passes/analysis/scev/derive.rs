@@ -112,7 +112,6 @@ impl ScalarEvolution {
             let top = stack.last_mut().expect("the last value returns");
             let (key, mut known) = (Key::Value(top.value, top.view), self.cache.get(top.value, top.view));
             // A carried value opens after its initial value is known: an outer loop's update may lead back from that.
-
             if known.is_none() && top.visited == 1 && matches!(top.definition, Definition::Carried(..)) {
                 if self.cache.can_open() {
                     self.cache.open(key);
