@@ -149,9 +149,9 @@ impl Regrouper<'_> {
         let (body, innermost) = (&mut *self.body, self.loops.len());
         let invariant = terms.iter().filter(|term| term.rank < innermost).count();
         let (builder, ty) = (body.interface::<dyn IntegerArithmetic>(root)?.builder(), body.ty(body.result(root)));
-        let can_build = || match function {
-            IntegerFunction::Add => builder.has_sub() || !terms.iter().any(|term| term.is_negated),
-            _ => function == IntegerFunction::Mul || builder.can_apply(body.cx(), function, ty),
+        let can_build = || {
+            builder.can_create(body.cx(), function, ty, ty)
+                && (builder.has_sub() || !terms.iter().any(|term| term.is_negated))
         };
         if invariant < 2
             || invariant == terms.len()
@@ -180,14 +180,12 @@ impl Regrouper<'_> {
     }
 }
 
-/// `lhs` and `rhs` as one value, which is to be negated if both are.
+/// `lhs` and `rhs` as one value, which is to be negated if both are. Only the terms of a sum can be negated.
 fn combine(b: &Builder<'_>, builder: &dyn IntegerBuilder, function: IntegerFunction, lhs: Term, rhs: Term) -> Value {
-    match (function, lhs.is_negated, rhs.is_negated) {
-        (IntegerFunction::Add, false, true) => builder.sub(b, lhs.value, rhs.value),
-        (IntegerFunction::Add, true, false) => builder.sub(b, rhs.value, lhs.value),
-        (IntegerFunction::Add, ..) => builder.add(b, lhs.value, rhs.value),
-        (IntegerFunction::Mul, ..) => builder.mul(b, lhs.value, rhs.value),
-        _ => builder.apply(b, function, &[lhs.value, rhs.value]),
+    match (lhs.is_negated, rhs.is_negated) {
+        (false, true) => builder.sub(b, lhs.value, rhs.value),
+        (true, false) => builder.sub(b, rhs.value, lhs.value),
+        _ => builder.create(b, function, &[lhs.value, rhs.value], b.ty(lhs.value)),
     }
 }
 

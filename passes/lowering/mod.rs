@@ -1,4 +1,4 @@
-//! What the lowerings share.
+//! What the lowerings share, and unrolling with them.
 
 mod indices;
 

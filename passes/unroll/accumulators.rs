@@ -1,8 +1,8 @@
 //! Independent accumulators for a reduction: what they start from, and how they are combined after the loop.
 
 use oxlir_ir::{
-    Body, Builder, Carried, Comparison, Context, FloatArithmetic, FloatBuilder, FloatFlags, FloatFunction,
-    IntegerArithmetic, IntegerBuilder, IntegerFunction, LoopLike, NoWrap, Op, Type, Value,
+    Body, Builder, Carried, Comparison, FloatArithmetic, FloatBuilder, FloatFlags, FloatFunction, IntegerArithmetic,
+    IntegerBuilder, IntegerFunction, LoopLike, NoWrap, Op, Type, Value,
 };
 
 use super::build;
@@ -46,7 +46,7 @@ impl Accumulators {
         let merge = match reduction.combiner {
             Combiner::Integer(function) => {
                 let fits = |&ints: &&dyn IntegerBuilder| {
-                    can_create(cx, ints, function, ty) && can_extend(body, ints, reduction)
+                    ints.can_create(cx, function, ty, ty) && can_extend(body, ints, reduction)
                 };
                 Merge::Integer(ints().filter(fits)?, function)
             }
@@ -77,7 +77,7 @@ impl Accumulators {
                 && let Some(computed) = model.describe(body, op).filter(|own| own.no_wrap != NoWrap::default())
             {
                 let ty = body.ty(body.result(op));
-                build(body, op, |b| create(b, model.builder(), computed.function, &computed.operands, ty))
+                build(body, op, |b| model.builder().create(b, computed.function, &computed.operands, ty))
             } else if let Some(model) = body.interface::<dyn FloatArithmetic>(op)
                 && let Some(computed) =
                     model.describe(body, op).filter(|own| own.flags.common(broken) != FloatFlags::NONE)
@@ -108,7 +108,7 @@ impl Accumulators {
     pub fn combine(&self, b: &Builder<'_>, start: Value, first: Value, others: &[Value]) -> Value {
         let ty = b.ty(start);
         let merge = |lhs, rhs| match self.merge {
-            Merge::Integer(ints, function) => create(b, ints, function, &[lhs, rhs], ty),
+            Merge::Integer(ints, function) => ints.create(b, function, &[lhs, rhs], ty),
             // After no trips the start is combined, of which nothing was promised.
             Merge::Float(floats, function) => {
                 floats.apply(b, function, &[lhs, rhs], self.reduction.flags.without(PROMISES))
@@ -155,40 +155,10 @@ fn can_rebuild(body: &Body, op: Op) -> bool {
     if let Some(model) = body.interface::<dyn IntegerArithmetic>(op)
         && let Some(computed) = model.describe(body, op).filter(|computed| computed.no_wrap != NoWrap::default())
     {
-        return match computed.function {
-            IntegerFunction::SignedCast | IntegerFunction::UnsignedCast => {
-                model.builder().can_cast(cx, body.ty(computed.operands[0]), to)
-            }
-            function => can_create(cx, model.builder(), function, to),
-        };
+        return model.builder().can_create(cx, computed.function, body.ty(computed.operands[0]), to);
     }
     body.interface::<dyn FloatArithmetic>(op).zip(body.float_op(op)).is_none_or(|(model, computed)| {
         computed.flags.common(PROMISES) == FloatFlags::NONE
             || model.builder().can_apply(cx, computed.function, body.ty(computed.operands[0]))
     })
-}
-
-fn can_create(cx: &Context, ints: &dyn IntegerBuilder, function: IntegerFunction, ty: Type) -> bool {
-    match function {
-        IntegerFunction::Add | IntegerFunction::Sub | IntegerFunction::Mul => ints.supports(cx, ty),
-        _ => ints.can_apply(cx, function, ty),
-    }
-}
-
-/// `function` of `operands`, as a value of type `ty`.
-fn create(
-    b: &Builder<'_>,
-    ints: &dyn IntegerBuilder,
-    function: IntegerFunction,
-    operands: &[Value],
-    ty: Type,
-) -> Value {
-    match function {
-        IntegerFunction::Add => ints.add(b, operands[0], operands[1]),
-        IntegerFunction::Sub => ints.sub(b, operands[0], operands[1]),
-        IntegerFunction::Mul => ints.mul(b, operands[0], operands[1]),
-        IntegerFunction::SignedCast => ints.cast(b, operands[0], ty, true),
-        IntegerFunction::UnsignedCast => ints.cast(b, operands[0], ty, false),
-        _ => ints.apply(b, function, operands),
-    }
 }

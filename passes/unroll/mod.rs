@@ -18,6 +18,7 @@ use self::accumulators::Accumulators;
 use self::tested::Countdown;
 use crate::analysis::recurrences::{Reductions, Trip};
 use crate::analysis::trips::are_all_results;
+use crate::lowering::build_for;
 
 /// The unit attribute of the loops that unrolling leaves. A loop that has it is not unrolled.
 pub const UNROLLED: &str = "oxlir.unrolled";
@@ -230,9 +231,7 @@ impl Plan {
 
 /// Creates ops just before `op`, with its location.
 fn build<R>(body: &mut Body, op: Op, create: impl FnOnce(&Builder<'_>) -> R) -> R {
-    let location = body.location(op);
-    let b = Builder::new(body, InsertPoint::Before(op));
-    b.located(location, || create(&b))
+    build_for(body, op, InsertPoint::Before(op), create)
 }
 
 /// Whether the last terminator only hands on the next values, and the first values are operands in a row.

@@ -127,11 +127,11 @@ impl<'a> NewInteger<'a> {
             .rev()
             .find_map(|term| if let Term::Value(value) = *term { Some(body.ty(value)) } else { None })?;
         let is_plain = |ty: Type| ty == Type::INDEX || ty.is_signless_int(cx) && ty.int_width(cx) <= Some(64);
-        let can_build = || match function {
-            IntegerFunction::Add | IntegerFunction::Mul => builder.supports(cx, input),
-            IntegerFunction::Sub => builder.supports(cx, input) && builder.has_sub(),
-            IntegerFunction::SignedCast | IntegerFunction::UnsignedCast => builder.can_cast(cx, input, output),
-            _ => builder.supports(cx, input) && builder.can_apply(cx, function, input),
+        let can_build = || {
+            let is_cast = matches!(function, IntegerFunction::SignedCast | IntegerFunction::UnsignedCast);
+            builder.can_create(cx, function, input, output)
+                && (is_cast || builder.supports(cx, input))
+                && (function != IntegerFunction::Sub || builder.has_sub())
         };
         (is_plain(input) && is_plain(output) && can_build()).then_some(Self { builder, function, terms, input, output })
     }
@@ -144,14 +144,7 @@ impl<'a> NewInteger<'a> {
             Term::Number(bits) => builder.constant(b, input, ty.signed(bits) as i64),
         };
         let operands: Values = terms.iter().map(value).collect();
-        let result = match function {
-            IntegerFunction::Add => builder.add(b, operands[0], operands[1]),
-            IntegerFunction::Sub => builder.sub(b, operands[0], operands[1]),
-            IntegerFunction::Mul => builder.mul(b, operands[0], operands[1]),
-            IntegerFunction::SignedCast => builder.cast(b, operands[0], output, true),
-            IntegerFunction::UnsignedCast => builder.cast(b, operands[0], output, false),
-            _ => builder.apply(b, function, &operands),
-        };
+        let result = builder.create(b, function, &operands, output);
         if no_wrap != NoWrap::default() {
             builder.promise(b, result, no_wrap);
         }

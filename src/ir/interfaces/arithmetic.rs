@@ -196,6 +196,32 @@ pub trait IntegerBuilder: Sync {
     }
 }
 
+/// Any function, by whichever method makes it.
+impl dyn IntegerBuilder + '_ {
+    /// Whether [`create`](Self::create) makes `function` of operands of type `from`. Only a cast looks at `to`.
+    #[inline]
+    pub fn can_create(&self, cx: &Context, function: IntegerFunction, from: Type, to: Type) -> bool {
+        match function {
+            IntegerFunction::Add | IntegerFunction::Sub | IntegerFunction::Mul => self.supports(cx, from),
+            IntegerFunction::SignedCast | IntegerFunction::UnsignedCast => self.can_cast(cx, from, to),
+            _ => self.can_apply(cx, function, from),
+        }
+    }
+
+    /// `function` of `operands`. Only a cast looks at `to`, the type of its result.
+    #[inline]
+    pub fn create(&self, b: &Builder<'_>, function: IntegerFunction, operands: &[Value], to: Type) -> Value {
+        match function {
+            IntegerFunction::Add => self.add(b, operands[0], operands[1]),
+            IntegerFunction::Sub => self.sub(b, operands[0], operands[1]),
+            IntegerFunction::Mul => self.mul(b, operands[0], operands[1]),
+            IntegerFunction::SignedCast => self.cast(b, operands[0], to, true),
+            IntegerFunction::UnsignedCast => self.cast(b, operands[0], to, false),
+            _ => self.apply(b, function, operands),
+        }
+    }
+}
+
 impl Body {
     /// What `op` computes, if it has a model of [`IntegerArithmetic`] that says.
     #[inline]

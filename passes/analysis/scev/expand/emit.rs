@@ -127,13 +127,10 @@ impl Plan {
     }
 
     fn apply(&self, b: &Builder<'_>, function: IntegerFunction, [lhs, rhs]: [Value; 2]) -> Value {
-        let (integers, is_pointer) = (self.site.integers, width_of(b.cx(), b.ty(lhs)).is_none());
-        match function {
-            _ if is_pointer => self.site.pointers.expect("the plan has checked").advance(b, lhs, rhs),
-            IntegerFunction::Add => integers.add(b, lhs, rhs),
-            IntegerFunction::Sub => integers.sub(b, lhs, rhs),
-            IntegerFunction::Mul => integers.mul(b, lhs, rhs),
-            _ => integers.apply(b, function, &[lhs, rhs]),
+        let ty = b.ty(lhs);
+        match width_of(b.cx(), ty) {
+            Some(_) => self.site.integers.create(b, function, &[lhs, rhs], ty),
+            None => self.site.pointers.expect("the plan has checked").advance(b, lhs, rhs),
         }
     }
 

@@ -352,11 +352,7 @@ impl Planner<'_> {
 
     fn supports(&self, function: IntegerFunction, ty: Type) -> bool {
         let (cx, Site { integers, pointers, .. }) = (self.body.cx(), &self.plan.site);
-        match function {
-            _ if super::width_of(cx, ty).is_none() => pointers.is_some(),
-            IntegerFunction::Add | IntegerFunction::Sub | IntegerFunction::Mul => integers.supports(cx, ty),
-            _ => integers.can_apply(cx, function, ty),
-        }
+        if super::width_of(cx, ty).is_some() { integers.can_create(cx, function, ty, ty) } else { pointers.is_some() }
     }
 
     fn apply(&mut self, function: IntegerFunction, ty: Type, inputs: [Slot; 2], place: Op) -> Result<Slot, Obstacle> {
