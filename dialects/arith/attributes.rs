@@ -149,3 +149,37 @@ pub enum AtomicKind {
     /// [`xori`](super::xori).
     Xori = 15,
 }
+
+/// What a reduction by an [`AtomicKind`] gives after no trips, at any width.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EmptyResult {
+    /// This integer, sign-extended.
+    Int(i64),
+    /// The least signed integer.
+    Least,
+    /// The greatest signed integer.
+    Greatest,
+    /// This float.
+    Float(f64),
+    /// Poison.
+    Poison,
+}
+
+impl AtomicKind {
+    /// What a reduction starts from. A float sum starts from 0.0, as in MLIR, although that turns -0.0 into 0.0.
+    pub fn empty_result(self) -> EmptyResult {
+        match self {
+            Self::Assign => EmptyResult::Poison,
+            Self::Addi | Self::Ori | Self::Xori | Self::Maxu => EmptyResult::Int(0),
+            Self::Muli => EmptyResult::Int(1),
+            Self::Andi | Self::Minu => EmptyResult::Int(-1),
+            Self::Maxs => EmptyResult::Least,
+            Self::Mins => EmptyResult::Greatest,
+            Self::Addf => EmptyResult::Float(0.0),
+            Self::Mulf => EmptyResult::Float(1.0),
+            Self::Maximumf => EmptyResult::Float(f64::NEG_INFINITY),
+            Self::Minimumf => EmptyResult::Float(f64::INFINITY),
+            Self::Maxnumf | Self::Minnumf => EmptyResult::Float(f64::NAN),
+        }
+    }
+}

@@ -6,6 +6,7 @@ use oxlir_ir::{Body, Context, Op, Type};
 use super::integer::{self, SIGNED, UNSIGNED};
 use super::{Result, Site, float};
 use crate::arith::AtomicKind::{self, *};
+use crate::arith::EmptyResult;
 
 /// Combines an old value of type `ty` with a new one.
 pub(super) fn combiner(body: &Body, op: Op, kind: AtomicKind, ty: Type) -> Result<Evaluator> {
@@ -32,19 +33,12 @@ pub(super) fn combiner(body: &Body, op: Op, kind: AtomicKind, ty: Type) -> Resul
 
 /// What a reduction starts from.
 pub(super) fn identity(cx: &Context, kind: AtomicKind, ty: Type) -> Result<Datum> {
-    let int = |bits: fn(IntType) -> u128| IntType::of(cx, ty).map(|ty| ty.wrap(bits(ty)).into());
-    let float = |value| FloatType::of(cx, ty).map(|ty| ty.round(value).into());
-    match kind {
-        Assign => Ok(Datum::POISON),
-        Addi | Ori | Xori | Maxu => int(|_| 0),
-        Muli => int(|_| 1),
-        Andi | Minu => int(|_| u128::MAX),
-        Maxs => int(IntType::least),
-        Mins => int(|ty| !ty.least()),
-        Addf => float(0.0),
-        Mulf => float(1.0),
-        Maximumf => float(f64::NEG_INFINITY),
-        Minimumf => float(f64::INFINITY),
-        Maxnumf | Minnumf => float(f64::NAN),
+    let int = |bits: &dyn Fn(IntType) -> u128| IntType::of(cx, ty).map(|ty| ty.wrap(bits(ty)).into());
+    match kind.empty_result() {
+        EmptyResult::Int(number) => int(&|_| number as u128),
+        EmptyResult::Least => int(&IntType::least),
+        EmptyResult::Greatest => int(&|ty| !ty.least()),
+        EmptyResult::Float(number) => FloatType::of(cx, ty).map(|ty| ty.round(number).into()),
+        EmptyResult::Poison => Ok(Datum::POISON),
     }
 }

@@ -1,6 +1,6 @@
 //! The reductions of `affine.parallel` as `arith` ops.
 
-use oxlir_dialects::arith::{self, AtomicKind};
+use oxlir_dialects::arith::{self, AtomicKind, EmptyResult};
 use oxlir_dialects::ub;
 use oxlir_ir::{Attribute, Builder, Context, Type, Value};
 
@@ -18,23 +18,27 @@ impl Reduction {
     /// `None` if `arith` has no such op for `ty`. That is so for the extremes of integers, which `affine.parallel`
     /// takes only on types with a sign.
     pub fn new(cx: &Context, kind: AtomicKind, ty: Type) -> Option<Self> {
-        let int = |combine: Combine, number| ty.is_signless_int(cx).then(|| (combine, Attribute::int(cx, ty, number)));
-        let float = |combine: Combine, number| ty.is_float(cx).then(|| (combine, Attribute::float(cx, ty, number)));
-        let (combine, identity) = match kind {
-            AtomicKind::Assign => return Some(Self { ty, combine: |_, _, new| new, identity: None }),
-            AtomicKind::Addi => int(arith::addi, 0),
-            AtomicKind::Muli => int(arith::muli, 1),
-            AtomicKind::Andi => int(arith::andi, -1),
-            AtomicKind::Ori => int(arith::ori, 0),
-            AtomicKind::Maxs | AtomicKind::Maxu | AtomicKind::Mins | AtomicKind::Minu => None,
-            AtomicKind::Addf => float(arith::addf, 0.0),
-            AtomicKind::Mulf => float(arith::mulf, 1.0),
-            AtomicKind::Maximumf => float(arith::maximumf, f64::NEG_INFINITY),
-            AtomicKind::Minimumf => float(arith::minimumf, f64::INFINITY),
+        let identity = match kind.empty_result() {
+            EmptyResult::Poison => None,
+            EmptyResult::Int(number) if ty.is_signless_int(cx) => Some(Attribute::int(cx, ty, number)),
+            EmptyResult::Float(number) if ty.is_float(cx) => Some(Attribute::float(cx, ty, number)),
+            _ => return None,
+        };
+        let combine: Combine = match kind {
+            AtomicKind::Assign => |_, _, new| new,
+            AtomicKind::Addi => arith::addi,
+            AtomicKind::Muli => arith::muli,
+            AtomicKind::Andi => arith::andi,
+            AtomicKind::Ori => arith::ori,
+            AtomicKind::Addf => arith::addf,
+            AtomicKind::Mulf => arith::mulf,
+            AtomicKind::Maximumf => arith::maximumf,
+            AtomicKind::Minimumf => arith::minimumf,
+            AtomicKind::Maxs | AtomicKind::Maxu | AtomicKind::Mins | AtomicKind::Minu => return None,
             // The verifier refuses these.
-            AtomicKind::Xori | AtomicKind::Maxnumf | AtomicKind::Minnumf => None,
-        }?;
-        Some(Self { ty, combine, identity: Some(identity) })
+            AtomicKind::Xori | AtomicKind::Maxnumf | AtomicKind::Minnumf => return None,
+        };
+        Some(Self { ty, combine, identity })
     }
 
     /// The result after no trips.
