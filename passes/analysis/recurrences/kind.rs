@@ -122,7 +122,7 @@ impl Combiner {
     pub(super) fn identity(self, width: u32, has_nans: bool) -> Identity {
         use {FloatFunction as F, IntegerFunction as I};
         let half = || BigInt::from(1) << width.saturating_sub(1);
-        let int = |number: BigInt| Identity::Integer(WideInt::from(number).wrapped(width, false));
+        let int = |number: BigInt| Identity::Integer(WideInt::from(number).wrapped(width, true));
         match self {
             Self::Integer(I::Mul) => int(1.into()),
             Self::Integer(I::And | I::MinUnsigned) => int((-1).into()),

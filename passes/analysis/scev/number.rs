@@ -57,7 +57,7 @@ impl Number {
             Repr::Small(value) if width < 128 && signed => Self(Repr::Small(value << (128 - width) >> (128 - width))),
             Repr::Small(value) if width < 128 => Self(Repr::Small(value & i128::MAX >> (127 - width))),
             Repr::Small(value) if signed || value >= 0 => self.clone(),
-            _ => (&WideInt::from(self.to_big()).wrapped(width, !signed)).into(),
+            _ => (&WideInt::from(self.to_big()).wrapped(width, signed)).into(),
         }
     }
 

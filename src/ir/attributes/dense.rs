@@ -48,7 +48,7 @@ impl NumberLayout {
     pub fn read(self, bytes: &[u8]) -> Number {
         match self.format {
             Some(format) => Number::Float(format, bytes.iter().rev().fold(0, |bits, &b| bits << 8 | u128::from(b))),
-            None => Number::Int(WideInt::from_bytes(bytes).wrapped(self.width, self.unsigned)),
+            None => Number::Int(WideInt::from_bytes(bytes).wrapped(self.width, !self.unsigned)),
         }
     }
 

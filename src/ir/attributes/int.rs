@@ -56,23 +56,23 @@ impl WideInt {
         }
     }
 
-    /// The value of the lowest `width` bits, read as unsigned or as two's complement.
+    /// The value of the lowest `width` bits, read as two's complement or as unsigned.
     #[inline]
     #[must_use]
-    pub fn wrapped(self, width: u32, unsigned: bool) -> Self {
+    pub fn wrapped(self, width: u32, signed: bool) -> Self {
         match self.0 {
             _ if width == 0 => Self::small(0),
-            Repr::Small(value) if width <= 64 && !unsigned => Self::small(value << (64 - width) >> (64 - width)),
+            Repr::Small(value) if width <= 64 && signed => Self::small(value << (64 - width) >> (64 - width)),
             Repr::Small(value) if width <= 64 => (value as u64 & u64::MAX >> (64 - width)).into(),
-            Repr::Small(value) if value >= 0 || !unsigned => self,
-            _ => self.wrapped_large(width, unsigned),
+            Repr::Small(value) if value >= 0 || signed => self,
+            _ => self.wrapped_large(width, signed),
         }
     }
 
-    fn wrapped_large(self, width: u32, unsigned: bool) -> Self {
+    fn wrapped_large(self, width: u32, signed: bool) -> Self {
         let modulus = BigInt::from(1) << width;
         let low: BigInt = self.to_big() & (&modulus - 1);
-        if !unsigned && low.bit(u64::from(width) - 1) { low - modulus } else { low }.into()
+        if signed && low.bit(u64::from(width) - 1) { low - modulus } else { low }.into()
     }
 
     /// Appends the lowest `width` bits as whole little-endian bytes. Spare bits are zero.

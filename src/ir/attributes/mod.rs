@@ -92,7 +92,7 @@ impl Attribute {
     pub fn wide_int(cx: &Context, ty: Type, value: WideInt) -> Attribute {
         let layout = NumberLayout::of(cx, ty).filter(|layout| layout.format.is_none());
         let layout = layout.expect("an integer attribute needs an integer or index type");
-        let value = value.wrapped(layout.width, layout.unsigned);
+        let value = value.wrapped(layout.width, !layout.unsigned);
         match ty {
             Type::I1 => Attribute::bool(value.is_negative()),
             _ => Attribute::new(cx, AttrKind::Int { ty, value }),
