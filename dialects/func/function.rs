@@ -48,12 +48,6 @@ impl Func {
         self.function_type(body).as_function(body.cx()).expect("a function has a function type")
     }
 
-    /// Whether it has no body.
-    pub fn is_declaration(self, body: &Body) -> bool {
-        let (holder, region) = self.body(body);
-        holder.entry(region).is_none()
-    }
-
     /// The dictionaries in [`Func::ARG_ATTRS`] or [`Func::RES_ATTRS`]; none if the property is absent.
     pub fn dictionaries(self, body: &Body, field: Field) -> &[Attribute] {
         body.property(self, field).and_then(|array| array.as_array(body.cx())).unwrap_or_default()

@@ -69,9 +69,4 @@ impl Recurrences {
         };
         carried.into_iter().enumerate().map(|(number, carried)| (carried, describe(number))).collect()
     }
-
-    /// For each value that `op` carries, the reduction that it is, even if it is an induction too.
-    pub fn reductions(&mut self, body: &Body, op: Op) -> &[Option<Reduction>] {
-        Trip::of(body, op).map_or(&[], |trip| self.reductions.of(&trip))
-    }
 }

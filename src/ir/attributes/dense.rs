@@ -190,11 +190,6 @@ impl Attribute {
         Attribute::new(cx, AttrKind::DenseArray(DenseArray::I64(values.into())))
     }
 
-    /// `array<i1: values>`
-    pub fn bool_array(cx: &Context, values: &[bool]) -> Attribute {
-        Attribute::dense_array(cx, Type::I1, values.iter().map(|&value| value.into()).collect())
-    }
-
     /// `array<element: ...>`, from each element in whole little-endian bytes.
     ///
     /// # Panics
