@@ -103,6 +103,10 @@ impl LoopLike for CountedLoop {
         append_carried_by_results(body, op, body.regions(op)[0], inits)
     }
 
+    fn can_remove_carried(&self, _: &Body, _: Op) -> bool {
+        true
+    }
+
     fn remove_carried(&self, body: &mut Body, op: Op, index: usize) -> bool {
         remove_carried_by_results(body, op, body.regions(op)[0], index)
     }

@@ -5,7 +5,8 @@
 mod dialect;
 
 use oxlir::Module;
-use oxlir::testing::expect;
+use oxlir::testing::{args, expect, run};
+use rstest::rstest;
 
 use super::reduce;
 
@@ -41,4 +42,19 @@ fn its_own_ops_are_created_and_a_cast_that_it_lacks_is_not() {
           }
         }
     "#]]);
+}
+
+#[rstest]
+fn its_loop_drops_a_dead_carried_value(#[values("dce", "canonicalize", "strength-reduce")] pass: &str) {
+    let text = r#"func.func @f(%n: i32, %k: i32) -> i32 {
+      %r:2 = "toy.repeat"(%n, %n, %k) ({
+      ^bb0(%i: i32, %dead: i32, %sum: i32):
+        %idle = toy.plus %dead, %k : i32
+        %next = toy.plus %sum, %i : i32
+        "toy.again"(%idle, %next) : (i32, i32) -> ()
+      }) : (i32, i32, i32) -> (i32, i32)
+      return %r#1 : i32
+    }"#;
+    let module = Module::parse(&oxlir::context_with(&[&dialect::TOY]), text).unwrap();
+    run(pass, module).returns("f", args![4, 10], [16]).check_against("CHECK: }) : (i32, i32) -> i32");
 }
