@@ -27,11 +27,17 @@ fn verify_cast(op: Op, v: &Verifier<'_>, allowed: impl Fn(Type, Type) -> bool) -
         && from.as_memref(cx).is_some() == to.as_memref(cx).is_some()
         && encoding(from) == encoding(to);
     let holds = one_container && allowed(from.element_or_self(cx), to.element_or_self(cx));
-    v.require(
-        op,
-        holds,
-        format_args!("operand type '{}' and result type '{}' are cast incompatible", from.display(cx), to.display(cx)),
-    )
+    require_compatible(op, v, holds)
+}
+
+/// An error unless the cast `op` can turn its operand's type into its result's, as `holds` says.
+#[inline]
+pub(crate) fn require_compatible(op: Op, v: &Verifier<'_>, holds: bool) -> Result<()> {
+    if holds {
+        return Ok(());
+    }
+    let [from, to] = [v.operands(op)[0], v.result(op)].map(|value| v.ty(value).display(v.cx()));
+    Err(v.error(op, format_args!("operand type '{from}' and result type '{to}' are cast incompatible")))
 }
 
 fn verify_width(op: Op, v: &Verifier<'_>, change: Ordering) -> Result<()> {

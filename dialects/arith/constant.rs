@@ -6,6 +6,12 @@ use oxlir_ir::classes::AnyType;
 use oxlir_ir::text::ResultNames;
 use oxlir_ir::{Attribute, Body, Builder, Result, Type, TypedAttr, Value, Verifier, op};
 
+/// The attribute that every element of `value` is, if it is a constant.
+pub(crate) fn uniform(body: &Body, value: Value) -> Option<Attribute> {
+    let constant = body.constant(value)?;
+    Some(constant.splat_value(body.cx()).unwrap_or(constant))
+}
+
 /// An integer, a float, or a vector or tensor of them.
 ///
 /// ```mlir

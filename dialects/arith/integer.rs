@@ -3,12 +3,11 @@
 use oxlir_ir::classes::{BoolLike, IntLike, bool_like};
 use oxlir_ir::{Body, Op, Poisonous, Speculatable, Speculation, Value, op};
 
-use super::{Overflow, PoisonByFlags};
+use super::{Overflow, PoisonByFlags, uniform};
 
 /// The number that every element of `value` is, if it is a constant.
 fn uniform_constant(body: &Body, value: Value) -> Option<i64> {
-    let constant = body.constant(value)?;
-    constant.splat_value(body.cx()).unwrap_or(constant).as_int(body.cx())
+    uniform(body, value)?.as_int(body.cx())
 }
 
 /// The [`Speculatable`] model of a division or remainder: safe only if its divisor is a constant that cannot fault.

@@ -3,7 +3,7 @@
 use oxlir_ir::rewrite::{Folded, Match, Rewritten};
 use oxlir_ir::{Attribute, Body, Op, Registry, Type, TypedOp, Value};
 
-use super::{if_right_is_one, if_same_type, read_from, round_trip, source_of, uniform};
+use super::{if_right_is_one, if_same_type, read_from, round_trip, source_of};
 use crate::arith::*;
 
 pub(crate) fn attach(registry: &mut Registry) {

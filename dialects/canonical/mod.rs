@@ -34,18 +34,14 @@ pub(crate) mod scf;
 use oxlir_ir::rewrite::{Fold, Folded, Match, Rewritten};
 use oxlir_ir::{Attribute, Body, Op, Region, TypedOp, Value};
 
+use crate::arith::uniform;
+
 struct Typed<T>(fn(T, &Body) -> Option<Folded>);
 
 impl<T: TypedOp> Fold for Typed<T> {
     fn fold(&self, body: &Body, op: Op) -> Option<Folded> {
         self.0(T::from_op_unchecked(op), body)
     }
-}
-
-/// The attribute that every element of `value` is, if it is a constant.
-fn uniform(body: &Body, value: Value) -> Option<Attribute> {
-    let constant = body.constant(value)?;
-    Some(constant.splat_value(body.cx()).unwrap_or(constant))
 }
 
 /// The first operand of the `T` that defines `value`.

@@ -206,7 +206,5 @@ casts! {
 
 fn verify_cast(op: Op, v: &Verifier<'_>) -> Result<()> {
     let (from, to) = (v.ty(v.operands(op)[0]), v.ty(v.result(op)));
-    let holds = (from == Type::INDEX) != (to == Type::INDEX);
-    let (from, to) = (from.display(v.cx()), to.display(v.cx()));
-    v.require(op, holds, format_args!("operand type '{from}' and result type '{to}' are cast incompatible"))
+    crate::arith::require_compatible(op, v, (from == Type::INDEX) != (to == Type::INDEX))
 }

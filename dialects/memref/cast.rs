@@ -8,6 +8,7 @@ use oxlir_ir::{
 
 use super::layout::{Geometry, safe_if};
 use super::{ViewOfOperand, classes::is_alignment};
+use crate::arith::require_compatible;
 
 /// Changes what a type tells about a memref's rank, sizes, strides and offset. Whatever the new type states must be
 /// true at run time.
@@ -34,9 +35,7 @@ pub struct Cast {
 
 fn require_castable(op: Op, v: &Verifier<'_>, castable: fn(Type, Type, &Context) -> bool) -> Result<()> {
     let (cx, from, to) = (v.cx(), v.ty(v.operands(op)[0]), v.ty(v.result(op)));
-    let message =
-        format_args!("operand type '{}' and result type '{}' are cast incompatible", from.display(cx), to.display(cx));
-    v.require(op, from.element_type(cx) == to.element_type(cx) && castable(from, to, cx), message)
+    require_compatible(op, v, from.element_type(cx) == to.element_type(cx) && castable(from, to, cx))
 }
 
 /// Whether two memrefs of one rank pass `test` on each pair of offsets, sizes and strides. Equal layouts need not be
