@@ -198,7 +198,7 @@ pub trait IntegerBuilder: Sync {
 
 /// Any function, by whichever method makes it.
 impl dyn IntegerBuilder + '_ {
-    /// Whether [`create`](Self::create) makes `function` of operands of type `from`. Only a cast looks at `to`.
+    /// Whether `create` makes `function` of operands of type `from`. Only a cast looks at `to`.
     #[inline]
     pub fn can_create(&self, cx: &Context, function: IntegerFunction, from: Type, to: Type) -> bool {
         match function {
