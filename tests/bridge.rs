@@ -65,7 +65,7 @@ mod generated {
                 &[elements.len() as i64],
                 elements.clone(),
             ),
-            Arg::Alias(_) => unreachable!("generated programs alias through views"),
+            Arg::Alias(_) => unreachable!("each alias was given a copy"),
         };
         let mut arrays = given.iter().zip(parameters).map(hold).collect::<Result<Vec<_>>>()?;
         let mut arguments: Vec<Argument> = (given.iter().zip(&mut arrays))
@@ -87,15 +87,21 @@ mod generated {
 
     /// Where the JIT, after `passes`, differs from the interpreter before them. `None` for undefined behaviour.
     fn differences(upstream: &Upstream, passes: &str, program: &Program) -> Option<Vec<String>> {
+        // A call borrows each buffer mutably, so it cannot be given one twice.
+        let unaliased = |argument: &Arg| match *argument {
+            Arg::Alias(earlier) => program.arguments()[earlier].clone(),
+            _ => argument.clone(),
+        };
+        let arguments: Vec<Arg> = program.arguments().iter().map(unaliased).collect();
         let expected =
-            testing::execute(&parse(program.text()), Program::FUNCTION, program.arguments(), Limits::default()).ok()?;
-        let native = run_natively(upstream, testing::run(passes, program.text()).module(), program.arguments());
+            testing::execute(&parse(program.text()), Program::FUNCTION, &arguments, Limits::default()).ok()?;
+        let native = run_natively(upstream, testing::run(passes, program.text()).module(), &arguments);
         Some(native.map_or_else(|error| vec![error.to_string()], |native| expected.differences(&native)))
     }
 
     #[rstest]
     #[case::as_generated("")]
-    #[case::optimised("licm,strength-reduce,cse")]
+    #[case::optimised("optimize-loops")]
     fn the_jit_agrees_with_the_interpreter(#[case] passes: &str) {
         let (upstream, seeds, mut compared) = (Upstream::new(), testing::seeds(40), 0);
         let problems = |program: &Program| differences(&upstream, passes, program);

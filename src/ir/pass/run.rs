@@ -192,6 +192,7 @@ impl<'a, 'i> Runner<'a, 'i> {
         let work = |job: &mut [(Op, Box<Body>, bool)]| {
             let mut runner = Runner::new(pipeline, &mut [], false, recording);
             let results = job.iter_mut().map(|(_, body, settled)| {
+                body.prefetch();
                 let changed_earlier = std::mem::take(&mut runner.report.changed);
                 let result = runner.steps(&mut Place::Away(body, top), None, steps, index);
                 *settled &= !runner.report.changed;

@@ -233,6 +233,9 @@ impl<'a> Verifier<'a> {
         };
         let (outer_base, outer_memos) =
             ((self.base, self.base_depth), (!std::ptr::eq(body, owner.body)).then(|| std::mem::take(&mut self.memos)));
+        if outer_memos.is_some() {
+            body.prefetch();
+        }
         if outer_memos.is_some() || self.path.is_empty() {
             (self.base, self.base_depth) = (self.path.len(), body.depth(regions[0]));
         }

@@ -1,4 +1,4 @@
-//! What is done differently for a large input, where the kernel's share of the time is a third.
+//! Inputs that are large enough for threads.
 
 use std::io;
 use std::path::Path;
@@ -25,26 +25,4 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
         return pieces.try_for_each(|(index, piece)| file.read_exact_at(piece, (index * PIECE) as u64)).map(|()| bytes);
     }
     std::fs::read(path)
-}
-
-/// Keeps huge pages off until it is dropped. The allocator asks for them from the start, but clearing the first few
-/// takes longer than all the work on a small input.
-pub(super) struct SmallPages(());
-
-impl SmallPages {
-    /// `None` where they cannot be turned off, or are off already.
-    pub fn start() -> Option<Self> {
-        #[cfg(target_os = "linux")]
-        if rustix::thread::transparent_huge_pages_are_disabled() == Ok(false) {
-            return rustix::thread::disable_transparent_huge_pages(true).ok().map(Self);
-        }
-        None
-    }
-}
-
-impl Drop for SmallPages {
-    fn drop(&mut self) {
-        #[cfg(target_os = "linux")]
-        let _ = rustix::thread::disable_transparent_huge_pages(false);
-    }
 }

@@ -32,7 +32,6 @@ use oxlir_ir::{Context, Diagnostic, Dialect, Registry};
 use self::flags::Flags;
 use self::io::Output;
 use self::job::Job;
-use self::large::SmallPages;
 pub use self::run::Run;
 
 /// A command-line tool that reads IR, runs passes and writes IR.
@@ -45,7 +44,6 @@ pub struct Opt {
     pub dialects: Registry,
     /// The passes that it offers, each as a flag too.
     pub passes: PassRegistry,
-    small_pages: Option<SmallPages>,
 }
 
 /// Why a tool stops early.
@@ -79,12 +77,10 @@ fn exit_code(outcome: Result<Result<bool, Error>, clap::Error>) -> ExitCode {
 impl Opt {
     /// A tool with all the dialects and passes of oxlir.
     pub fn new(name: &'static str) -> Self {
-        // Before the registries allocate.
-        let small_pages = SmallPages::start();
         let passes = oxlir_passes::registry().with(graph::pass());
         #[cfg(feature = "mlir")]
         let passes = passes.with(crate::bridge::pipeline_pass(""));
-        Self { name, version: env!("CARGO_PKG_VERSION"), dialects: oxlir_dialects::registry(), passes, small_pages }
+        Self { name, version: env!("CARGO_PKG_VERSION"), dialects: oxlir_dialects::registry(), passes }
     }
 
     /// Adds a dialect.
@@ -115,9 +111,7 @@ impl Opt {
             output.write(|out| out.write_all(text.as_bytes()))?;
             return output.commit().map(|()| true);
         }
-        let is_large = large::size(&flags.input).is_some();
-        self.small_pages.take_if(|_| is_large);
-        if flags.single_threaded || is_large {
+        if flags.single_threaded || large::size(&flags.input).is_some() {
             // As one of the workers, this thread shares their heaps and caches. Zero means one thread for each core.
             let pool = rayon::ThreadPoolBuilder::new().num_threads(flags.single_threaded.into()).use_current_thread();
             // This fails only if the program has set up a pool of its own, which then stands.

@@ -26,6 +26,9 @@ use self::scope::Scope;
 use crate::text::Reader;
 use crate::{Attribute, Block, Body, Location, NamedAttr, Region, Result, Type};
 
+/// With room for this many ops from the start, a small input is read without growing an arena.
+const FIRST_FUNCTION_OPS: usize = 64;
+
 /// How to read text.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ParseOptions {
@@ -142,9 +145,11 @@ impl<'a> Reader<'a> {
 
 impl<'a> Parser<'a> {
     fn new(reader: Reader<'a>, options: ParseOptions, body: Body) -> Self {
+        let mut spare_body = Box::new(Body::new(reader.cx()));
+        spare_body.reserve(FIRST_FUNCTION_OPS);
         Self {
             scope: Box::default(),
-            spare_body: Box::new(Body::new(reader.cx())),
+            spare_body,
             spare_scope: Box::default(),
             reader,
             options,

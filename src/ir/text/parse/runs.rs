@@ -51,8 +51,7 @@ impl<'a> Parser<'a> {
 
     /// An alias is visible only after its definition, however early that is read.
     fn read_aliases_ahead(&mut self, top_level: &[Range<usize>]) -> Vec<Range<usize>> {
-        let (mut stretches, text, line_of_alias) = (Vec::new(), self.text(), memchr::memmem::Finder::new(b"\n#"));
-        self.reserve_aliases(top_level.iter().map(|gap| line_of_alias.find_iter(&text[gap.clone()]).count()).sum());
+        let mut stretches = Vec::new();
         for gap in top_level {
             self.reader.seek(self.reader.offset().max(gap.start));
             while self.offset() < gap.end {

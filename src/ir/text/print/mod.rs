@@ -219,6 +219,7 @@ impl<'a> Printer<'a> {
     pub fn within(&mut self, op: impl Into<Op>, print: impl FnOnce(&mut Self, &'a Body, &'a [Region])) {
         let (op, outer) = (op.into(), self.body);
         let Some(inner) = outer.inner(op) else { return print(self, outer, outer.regions(op)) };
+        inner.prefetch();
         if !self.is_collecting() {
             Arc::make_mut(&mut self.spare_names).assign_function(inner, &self.names, op, self.options);
         }

@@ -38,6 +38,7 @@ struct Counters {
     conflict: usize,
 }
 
+type Holder = (Value, Option<Region>);
 type NameSet = FxHashSet<Box<[u8]>>;
 
 /// The names of one region of the top level, which the functions within it steer around.
@@ -93,8 +94,8 @@ pub(super) struct Names {
     values: Table<Value, Span>,
     blocks: Table<Block, Span>,
     functions: FxHashMap<Op, Start>,
-    /// Each word in use, and the values that may still hold it.
-    words: HashTable<(Span, SmallVec<[Value; 2]>)>,
+    /// Each word in use, and the values that may still hold it, with their regions.
+    words: HashTable<(Span, SmallVec<[Holder; 2]>)>,
     suggestions: ResultNames,
 }
 
@@ -454,14 +455,12 @@ impl<'a> Namer<'a> {
         let hash = |name: &[u8]| FxBuildHasher.hash_one(name);
         let entry = words.entry(hash(name), |(span, _)| span.of(text) == name, |(span, _)| hash(span.of(text)));
         let (_, holders) = entry.or_insert_with(|| (span_from(text, start), SmallVec::new())).into_mut();
-        if !holders.is_empty() {
-            let here = body.value_region(value);
-            holders.retain(|&mut holder| encloses(body, holder, here));
-            if !holders.iter().all(|&holder| own && comes_after(body, holder, value)) {
-                return false;
-            }
+        let here = body.value_region(value);
+        holders.retain(|&mut (_, home)| home.is_none_or(|home| here.is_some_and(|it| body.region_contains(home, it))));
+        if !holders.iter().all(|&(holder, _)| own && comes_after(body, holder, value)) {
+            return false;
         }
-        holders.push(value);
+        holders.push((value, here));
         if body.is_top() {
             self.claimed.push(span_from(text, start));
         }
@@ -472,11 +471,6 @@ impl<'a> Namer<'a> {
 #[inline]
 fn span_from(text: &[u8], start: usize) -> Span {
     Span { start: start as u32, len: (text.len() - start) as u32 }
-}
-
-/// Whether the region of `holder` is `region` or lies around it.
-fn encloses(body: &Body, holder: Value, region: Option<Region>) -> bool {
-    body.value_region(holder).is_none_or(|home| region.is_some_and(|region| body.region_contains(home, region)))
 }
 
 /// Whether `outer` is defined only after the region of `inner` has closed, so that both can have one name.

@@ -8,9 +8,6 @@ use super::Reader;
 use crate::text::{FileMetadata, Resource, ResourceGroups, chars};
 use crate::{AttrKind, Attribute, DistinctId, Result, TypeOrAttr};
 
-/// By sigil and name: the value, and the offset from which it may be used.
-pub(super) type AliasTable<'a> = FxHashMap<(u8, &'a [u8]), (TypeOrAttr, u32)>;
-
 /// What a reader shares with its forks.
 #[derive(Default)]
 pub(super) struct FileState {
@@ -27,18 +24,13 @@ impl<'a> Reader<'a> {
 
     /// The value of an alias that is defined before the current position.
     pub(super) fn visible_alias(&self, sigil: u8, name: &'a [u8]) -> Option<TypeOrAttr> {
-        let &(value, defined) = self.aliases.get(&(sigil, name))?;
+        let (value, defined) = self.aliases.get(sigil, name)?;
         (defined as usize <= self.offset).then_some(value)
     }
 
     /// The value of `#name`, wherever in the text read so far it was defined.
     pub fn attr_alias(&self, name: &[u8]) -> Option<Attribute> {
-        let aliases: &AliasTable<'_> = &self.aliases;
-        aliases.get(&(b'#', name)).map(|&(value, _)| value.unwrap_attr())
-    }
-
-    pub(crate) fn reserve_aliases(&mut self, count: usize) {
-        Arc::make_mut(&mut self.aliases).reserve(count);
+        self.aliases.get(b'#', name).map(|(value, _)| value.unwrap_attr())
     }
 
     /// Consumes `#name = attribute` or `!name = type`.
@@ -46,7 +38,7 @@ impl<'a> Reader<'a> {
         let start = self.offset;
         let (sigil, noun) = if self.peek() == b'!' { (b'!', "type") } else { (b'#', "attribute") };
         let name = self.sigil_name(sigil)?;
-        if self.aliases.contains_key(&(sigil, name)) {
+        if self.aliases.get(sigil, name).is_some() {
             return Err(self.error_at(start, format_args!("redefinition of {noun} alias id '{}'", name.escape_ascii())));
         }
         if name.contains(&b'.') {
@@ -59,7 +51,7 @@ impl<'a> Reader<'a> {
         }
         let value = if sigil == b'!' { self.ty()?.into() } else { self.attribute()?.into() };
         self.check_limits(start, value)?;
-        Arc::make_mut(&mut self.aliases).insert((sigil, name), (value, self.offset as u32));
+        Arc::make_mut(&mut self.aliases).insert(sigil, name, (value, self.offset as u32));
         Ok(())
     }
 

@@ -4,6 +4,7 @@
 //! everything that is consumed.
 
 mod affine;
+mod aliases;
 mod attributes;
 mod dense;
 mod dialect;
@@ -18,7 +19,8 @@ mod types;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
-use file::{AliasTable, FileState};
+use aliases::AliasTable;
+use file::FileState;
 pub use limits::{MAX_AFFINE_DEPTH, MAX_NESTING};
 use memo::Memo;
 
