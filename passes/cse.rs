@@ -14,6 +14,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use crate::analysis::alias::{Alias, AliasAnalysis};
+use crate::analysis::regions::may_be_isolated;
 use crate::dce::erase_unused_ops;
 
 /// How many ops a function of ordinary size can reuse.
@@ -30,7 +31,7 @@ pub fn pass() -> Pass {
 }
 
 fn run(body: &mut Body, cx: &mut PassContext<'_>) -> Result<()> {
-    let Eliminated { replaced, dead } = eliminate_within(body, cx.regions(), cx.function(body));
+    let Eliminated { replaced, dead } = eliminate_common_subexpressions(body, cx.regions(), cx.function(body));
     cx.count("replaced", replaced);
     cx.count("dead", dead);
     cx.set_changed(replaced + dead > 0);
@@ -47,13 +48,9 @@ pub struct Eliminated {
 }
 
 /// Erases the unused ops within `regions`, and replaces each op that at most reads memory by an equal one that
-/// dominates it. Ops directly in a graph region are not replaced.
-pub fn eliminate_common_subexpressions(body: &mut Body, regions: &[Region]) -> Eliminated {
-    eliminate_within(body, regions, None)
-}
-
-/// Like [`eliminate_common_subexpressions`], and relies on what `function` promises of its arguments.
-pub fn eliminate_within(body: &mut Body, regions: &[Region], function: Option<OpRef<'_>>) -> Eliminated {
+/// dominates it. Ops directly in a graph region are not replaced. `function` is the header of the body's function, for
+/// what it promises about its arguments.
+pub fn eliminate_common_subexpressions(body: &mut Body, regions: &[Region], function: Option<OpRef<'_>>) -> Eliminated {
     let dead = erase_unused_ops(body, regions);
     let known = HashTable::with_capacity(body.ops_created().min(USUAL_OPS));
     let alias = AliasAnalysis::new(function);
@@ -161,8 +158,7 @@ impl Cse<'_> {
 
     fn regions_of(&mut self, op: Op) -> Impact {
         let (traits, writes) = (self.body.def(op).traits, self.writes.len());
-        let sealed = traits.intersects(Traits::ISOLATED_FROM_ABOVE.with(Traits::UNCONSTRAINED));
-        let outer = sealed.then(|| std::mem::take(&mut self.known));
+        let outer = may_be_isolated(self.body, op).then(|| std::mem::take(&mut self.known));
         // Any other region may run after writes that the walk has yet to meet.
         if self.body.interface::<dyn Conditional>(op).is_none() {
             self.writes.push(None);

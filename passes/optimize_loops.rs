@@ -1,11 +1,11 @@
 //! All the loop optimisations, in order, until none has anything left to do.
 
 use oxlir_ir::pass::{Pass, PassContext, Remarks};
-use oxlir_ir::{Body, LoopLike, OpRef, Region, Result, WalkOrder};
+use oxlir_ir::{Body, OpRef, Region, Result, WalkOrder};
 
 use crate::analysis::scev::{Budget, ScalarEvolution};
 use crate::canonicalize::canonicalize;
-use crate::cse::{Eliminated, eliminate_within};
+use crate::cse::{Eliminated, eliminate_common_subexpressions};
 use crate::exit_values::rewrite_exit_values;
 use crate::flatten_memref::{FlattenOptions, flatten_memrefs};
 use crate::licm::{self, Changes};
@@ -60,7 +60,6 @@ enum Stage {
     Flatten,
     /// Exit values and strength reduction, which share one analysis.
     Evolve,
-
     Reassociate,
 }
 
@@ -80,7 +79,7 @@ pub fn optimize_loops(
     budget: Budget,
     remarks: &mut Remarks,
 ) -> Optimized {
-    let has_loops = body.walk_regions(regions, WalkOrder::Pre).any(|op| body.interface::<dyn LoopLike>(op).is_some());
+    let has_loops = body.walk_regions(regions, WalkOrder::Pre).any(|op| body.is_loop(op));
     let round = if has_loops { &ROUND[..] } else { &ROUND[..3] };
     // A stage need not run again until another has changed something.
     let (mut done, mut is_current) = (Optimized::default(), [false; Stage::Reassociate as usize + 1]);
@@ -95,7 +94,7 @@ pub fn optimize_loops(
         let changed = match stage {
             Stage::LowerAffine => lower_affine(body, regions) > 0,
             Stage::Canonicalize => canonicalize(body, regions).changed(),
-            Stage::Cse => eliminate_within(body, regions, function) != Eliminated::default(),
+            Stage::Cse => eliminate_common_subexpressions(body, regions, function) != Eliminated::default(),
             Stage::Hoist => moved(licm::guard_and_hoist(body, regions, function, remarks)),
             Stage::Promote => moved(licm::promote_cells(body, regions, function, remarks)),
             Stage::Reassociate => moved(licm::reassociate(body, regions)),
