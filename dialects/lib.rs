@@ -5,6 +5,7 @@
 // The name that the declaration macros expand to.
 extern crate oxlir_ir as oxlir;
 
+pub mod acc;
 pub mod affine;
 pub mod arith;
 mod canonical;
@@ -34,6 +35,7 @@ pub fn registry() -> Registry {
 
 fn register_all() -> Registry {
     let mut registry = Registry::default();
+    registry.add(&acc::DIALECT);
     registry.add(&affine::DIALECT);
     registry.add(&arith::DIALECT);
     registry.add(&cf::DIALECT);

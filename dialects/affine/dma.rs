@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::Applied;
 use super::memory::require_dimensions;
-use super::syntax::{custom_error, parse_subscripts, print_subscripts};
+use super::syntax::{custom_error, is_readable, parse_subscripts, print_subscripts};
 
 const START_MAPS: &[&str] = &["src_map", "dst_map", "tag_map"];
 const WAIT_MAPS: &[&str] = &["tag_map"];
@@ -68,7 +68,7 @@ fn map_names(starts: bool) -> &'static [&'static str] {
     "affine.dma_start",
     parse = parse_transfer,
     print = print_transfer,
-    custom_if = has_only_maps,
+    custom_if = fits_custom_syntax,
     verify = verify_transfer,
     builder = false,
     implements(MemoryEffects = Copies)
@@ -89,7 +89,7 @@ pub struct DmaStart {
     "affine.dma_wait",
     parse = parse_transfer,
     print = print_transfer,
-    custom_if = has_only_maps,
+    custom_if = fits_custom_syntax,
     verify = verify_transfer,
     builder = false
 )]
@@ -131,8 +131,10 @@ fn with_maps<T: Copy + Into<Op>>(b: &Builder<'_>, op: T, names: &[&str], places:
 }
 
 /// The custom syntax has no place for other attributes.
-fn has_only_maps(op: Op, body: &Body) -> bool {
-    body.attributes(op).len() == map_names(body.is::<DmaStart>(op)).len()
+fn fits_custom_syntax(op: Op, body: &Body) -> bool {
+    let places = Transfer::of(body, op).expect("a verified transfer has all its parts").places;
+    body.attributes(op).len() == places.len()
+        && places.iter().all(|place| is_readable(body, Applied::new(place.map, place.indices)))
 }
 
 fn parse_transfer<'a>(p: &mut Parser<'a>, op: &mut ParsedOp<'a>) -> Result<()> {

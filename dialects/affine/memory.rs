@@ -7,7 +7,7 @@ use oxlir_ir::{
 };
 
 use super::roles::require_roles;
-use super::syntax::{SUBSCRIPTS, custom_error};
+use super::syntax::{SUBSCRIPTS, custom_error, has_readable_subscripts};
 
 type_classes! {
     pub RankedVector = "vector of non-zero rank", |ty, cx| ty.as_vector(cx).is_some_and(|vector| !vector.shape.is_empty());
@@ -28,6 +28,7 @@ fn element(memref: Type, cx: &Context) -> Option<Type> {
 #[op(
     "affine.load",
     format = "$memref `` custom<SUBSCRIPTS>($indices, $map) attr-dict `:` type($memref)",
+    custom_if = has_readable_subscripts,
     verify = verify_load,
     builder = load_mapped,
     implements(Addressing = Element)
@@ -53,6 +54,7 @@ pub struct Load {
 #[op(
     "affine.store",
     format = "$value `,` $memref `` custom<SUBSCRIPTS>($indices, $map) attr-dict `:` type($memref)",
+    custom_if = has_readable_subscripts,
     verify = verify_store,
     builder = store_mapped,
     implements(Addressing = Element)
@@ -78,6 +80,7 @@ pub struct Store {
 #[op(
     "affine.vector_load",
     format = "$memref `` custom<SUBSCRIPTS>($indices, $map) attr-dict `:` type($memref) `,` type($result)",
+    custom_if = has_readable_subscripts,
     verify = verify_vector_load,
     implements(oxlir_ir::Borrows = ())
 )]
@@ -101,6 +104,7 @@ pub struct VectorLoad {
 #[op(
     "affine.vector_store",
     format = "$value `,` $memref `` custom<SUBSCRIPTS>($indices, $map) attr-dict `:` type($memref) `,` type($value)",
+    custom_if = has_readable_subscripts,
     verify = verify_vector_store,
     implements(oxlir_ir::Borrows = ())
 )]
@@ -197,6 +201,7 @@ const CACHE: Directive = either_keyword!("instr", "data");
     "affine.prefetch",
     format = "$memref `` custom<SUBSCRIPTS>($indices, $map) `,` custom<READ_OR_WRITE>($is_write) `,` \
               `locality` `<` $locality `>` `,` custom<CACHE>($is_data) attr-dict `:` type($memref)",
+    custom_if = has_readable_subscripts,
     verify = verify_prefetch
 )]
 pub struct Prefetch {

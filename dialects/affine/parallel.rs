@@ -9,7 +9,7 @@ use oxlir_ir::{
 
 use super::counter::AffineLoop;
 use super::roles::{require_count, require_roles};
-use super::syntax::{Inputs, custom_error, parse_body, print_expressions};
+use super::syntax::{Inputs, custom_error, is_readable, parse_body, print_expressions};
 use super::{Applied, Counter, Yield};
 use crate::arith::AtomicKind;
 use crate::scf::{entry_arguments, parse_induction_variables, print_body, print_tuple};
@@ -30,7 +30,7 @@ use crate::scf::{entry_arguments, parse_induction_variables, print_body, print_t
     "affine.parallel",
     parse = parse_parallel,
     print = print_parallel,
-    custom_if = Parallel::has_all_inputs,
+    custom_if = fits_custom_syntax,
     verify = verify_parallel,
     terminator = Yield,
     builder = false,
@@ -186,6 +186,10 @@ fn print_bounds<'a>(p: &mut Printer<'_>, before: &str, keyword: &str, bounds: im
         p.str(close);
     });
     p.byte(b')');
+}
+
+fn fits_custom_syntax(op: Parallel, body: &Body) -> bool {
+    op.has_all_inputs(body) && op.counters(body).all(|own| is_readable(body, own.lower) && is_readable(body, own.upper))
 }
 
 fn print_parallel(op: Parallel, body: &Body, p: &mut Printer<'_>) {

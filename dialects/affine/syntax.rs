@@ -2,6 +2,7 @@
 
 use oxlir_ir::text::{Argument, OperandName, ParsedOp, Parser, Printer};
 use oxlir_ir::{AffineExpr, AffineMap, Attribute, Body, Directive, Field, Op, Result, Type, Value};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::Applied;
@@ -77,6 +78,31 @@ pub(super) fn print_expressions(p: &mut Printer<'_>, applied: Applied<'_>) {
     p.separated(applied.results, |p, result| {
         p.affine_expr_of(result, applied.dims, applied.symbols);
     });
+}
+
+/// Whether MLIR can read what [`print_expressions`] writes. It takes `%r#1` for the `%r` that came before it in the
+/// list, and then stops at the `#`.
+pub(super) fn is_readable(body: &Body, Applied { results, dims, symbols }: Applied<'_>) -> bool {
+    let group = |value: Value| body.defining_op(value).filter(|&op| body.results(op).len() > 1);
+    if dims.iter().chain(symbols).all(|&value| group(value).is_none()) {
+        return true;
+    }
+    let (mut met, mut is_repeated) = (FxHashSet::default(), false);
+    for result in results {
+        _ = result.substitute(&mut |index, is_symbol| {
+            is_repeated |=
+                group(if is_symbol { symbols } else { dims }[index as usize]).is_some_and(|op| !met.insert(op));
+            AffineExpr::Dim(0)
+        });
+    }
+    !is_repeated
+}
+
+/// [`is_readable`] for an op whose last operands are the inputs of its `map`.
+pub(super) fn has_readable_subscripts(op: Op, body: &Body) -> bool {
+    let map = body.attribute(op, "map").and_then(|map| map.as_affine_map(body.cx()));
+    let (map, operands) = (map.expect("a verified op has its map"), body.operands(op));
+    is_readable(body, Applied::new(map, &operands[operands.len() - map.inputs()..]))
 }
 
 pub(super) fn print_subscripts(p: &mut Printer<'_>, applied: Applied<'_>) {

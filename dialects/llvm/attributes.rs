@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use oxlir_ir::text::{Reader, Writer};
-use oxlir_ir::{AttrClass, Attribute, BoolAttr, I64Attr, Result, dialect_attr, flag_set, keywords};
+use oxlir_ir::{AttrClass, Attribute, BoolAttr, I64Attr, Result, Type, dialect_attr, flag_set, keywords};
 
 /// The liberties of [`arith::FastMath`](crate::arith::FastMath), with LLVM's numbers and order.
 #[flag_set(attr = "llvm.fastmath", separator = ", ")]
@@ -63,19 +63,11 @@ pub struct Dereferenceable {
 }
 
 fn parse_dereferenceable(r: &mut Reader<'_>) -> Result<Option<Attribute>> {
-    let (start, mut bytes, mut may_be_null) = (r.offset(), None, None);
-    r.delimited(*b"<>", "", |r| {
-        let (start, key) = (r.offset(), r.identifier());
-        r.expect(b'=')?;
-        match key {
-            Some("bytes") if bytes.is_none() => bytes = Some(r.unsigned::<u64>("a number of bytes")?),
-            Some("mayBeNull") if may_be_null.is_none() => may_be_null = (BoolAttr::DEF.parse)(r)?.as_bool(),
-            _ => return Err(r.error_at(start, "expected 'bytes' or 'mayBeNull', each at most once")),
-        }
-        Ok(())
-    })?;
+    let start = r.offset();
+    let count = |r: &mut Reader<'_>| r.unsigned::<u64>("a number of bytes").map(|n| r.int_attr(Type::I64, n as i64));
+    let [bytes, may_be_null] = r.named_params([("bytes", count), ("mayBeNull", BoolAttr::DEF.parse)])?;
     let bytes = bytes.ok_or_else(|| r.error_at(start, "expected the parameter 'bytes'"))?;
-    Ok(Some(Dereferenceable::new(r.cx(), bytes as i64, may_be_null.unwrap_or(false))))
+    Ok(Some(Dereferenceable::new(r.cx(), I64Attr::get(r.cx(), bytes), may_be_null == Some(Attribute::TRUE))))
 }
 
 fn print_dereferenceable(w: &mut Writer<'_>, attr: Dereferenceable) {

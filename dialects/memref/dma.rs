@@ -15,7 +15,14 @@ use super::layout::require_subscripts;
 ///   return
 /// }
 /// ```
-#[op("memref.dma_start", parse = parse_start, print = print_start, verify = verify_start, builder = false)]
+#[op(
+    "memref.dma_start",
+    parse = parse_start,
+    print = print_start,
+    custom_if = has_no_attributes,
+    verify = verify_start,
+    builder = false
+)]
 pub struct DmaStart {
     /// All parts of the [`Transfer`] in a row. The memrefs' ranks tell where each ends.
     operands: Operands<AnyType>,
@@ -131,6 +138,11 @@ fn print_place(p: &mut Printer<'_>, before: &str, place: Place<'_>) {
     p.byte(b']');
 }
 
+/// MLIR writes attributes in the custom syntax, but cannot read them there.
+fn has_no_attributes(op: DmaStart, body: &Body) -> bool {
+    body.attributes(op.op()).is_empty()
+}
+
 fn print_start(op: DmaStart, body: &Body, p: &mut Printer<'_>) {
     let Transfer { source, target, count, tag, stride } = op.transfer(body).expect("the op is verified");
     print_place(p, " ", source);
@@ -142,7 +154,6 @@ fn print_start(op: DmaStart, body: &Body, p: &mut Printer<'_>) {
         p.str(", ");
         p.values(&stride);
     }
-    p.attr_dict(body, op.op(), &[]);
     p.str(" : ");
     p.types_of(&[source.memref, target.memref, tag.memref]);
 }

@@ -25,6 +25,7 @@ use super::{entry_arguments, entry_terminator, parse_induction_variables, print_
     "scf.parallel",
     parse = parse_parallel,
     print = print_parallel,
+    custom_if = has_a_step_for_each_bound,
     verify = verify_parallel,
     terminator = Reduce,
     traits(RecursiveMemoryEffects, AllocationScope),
@@ -60,12 +61,15 @@ fn parse_parallel<'a>(p: &mut Parser<'a>, op: &mut ParsedOp<'a>) -> Result<()> {
     p.attr_dict(op)
 }
 
+/// Generic syntax may have bounds beyond the last step, which the custom syntax has no place for.
+fn has_a_step_for_each_bound(op: Parallel, body: &Body) -> bool {
+    op.lower(body).len().max(op.upper(body).len()) == op.steps(body).len()
+}
+
 fn print_parallel(op: Parallel, body: &Body, p: &mut Printer<'_>) {
     print_tuple(p, " ", entry_arguments(body, op.body(body)));
-    // Generic syntax may have bounds beyond the last step, which mean nothing and could not be read back.
-    let rank = op.steps(body).len();
-    print_tuple(p, " = ", &op.lower(body)[..rank]);
-    print_tuple(p, " to ", &op.upper(body)[..rank]);
+    print_tuple(p, " = ", op.lower(body));
+    print_tuple(p, " to ", op.upper(body));
     print_tuple(p, " step ", op.steps(body));
     if !op.inits(body).is_empty() {
         print_tuple(p, " init ", op.inits(body));

@@ -90,7 +90,8 @@ impl<T: Hash + Eq> Interner<T> {
 
     /// The index of `value`. `summarize` runs only for a new value, under a lock, so it must not intern.
     pub fn intern(&self, value: T, summarize: impl FnOnce(&T) -> Summary) -> u32 {
-        let full_hash = FxBuildHasher.hash_one(&value);
+        // The table wants good bits at both ends, which lines and columns do not give without one more round.
+        let full_hash = FxBuildHasher.hash_one(&value).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(32);
         let hash = full_hash as u32;
         let repeated = &self.repeated[hash as usize % REPEATED];
         let known = repeated.load(Ordering::Acquire);
@@ -98,7 +99,7 @@ impl<T: Hash + Eq> Interner<T> {
         if (known >> 32) as u32 == hash && self.entries.get(known as u32 as usize).is_some_and(holds_value) {
             return known as u32;
         }
-        let shard = &self.shards[(full_hash >> 32) as usize % SHARDS];
+        let shard = &self.shards[(full_hash >> (u64::BITS - SHARDS.ilog2())) as usize];
         let mut table = shard.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(slot) = table.find(spread(hash), |slot| slot.hash == hash && self.get(slot.index).value == value) {
             repeated.store(u64::from(hash) << 32 | u64::from(slot.index), Ordering::Release);

@@ -151,10 +151,40 @@ fn locations_are_kept_even_when_their_aliases_come_last() {
     "#dlti.function_pointer_alignment<32, function_dependent = true>",
     "#dlti.function_pointer_alignment<32, function_dependent = true>"
 )]
+#[case("#acc.declare<implicit = true, dataClause = acc_copy>", "#acc.declare<dataClause =  acc_copy, implicit = true>")]
+#[case("#acc.declare<dataClause = acc_no_create, implicit = false>", "#acc.declare<dataClause =  acc_no_create>")]
 #[case("-0.0 : f8E8M0FNU", "5.877470e-39 : f8E8M0FNU")]
 fn attributes_print_in_their_canonical_form(#[case] text: &str, #[case] expected: &str) {
     let module = parse(&format!("module attributes {{t.a = {text}}} {{}}"));
     assert_eq!(module.root().attribute("t.a").unwrap().display(module.cx()).to_string(), expected);
+}
+
+#[rstest]
+#[case("affine.load %m[symbol(%r#0), symbol(%r#1)] : memref<4x4xi8>", true)]
+#[case("affine.load %m[%r#1, %r#1 + 1] : memref<4x4xi8>", true)]
+#[case("affine.load %m[%r#1, %i + %i * 2] : memref<4x4xi8>", false)]
+#[case("affine.prefetch %m[%r#0 + %r#1, 0], read, locality<3>, data : memref<4x4xi8>", true)]
+#[case("affine.dma_wait %m[%r#0, %r#1], %i : memref<4x4xi8>", true)]
+#[case("affine.parallel (%a) = (0) to (min(%r#0, %r#1)) {}", true)]
+#[case("affine.parallel (%a, %b) = (%r#0, 0) to (%r#0, %r#1) {}", false)]
+#[case(
+    "memref.dma_start %m[%i, %i], %m[%i, %i], %i, %m[%i, %i] {a} : memref<4x4xi8>, memref<4x4xi8>, memref<4x4xi8>",
+    true
+)]
+#[case(
+    r#""scf.parallel"(%i, %i, %i, %i, %i) <{operandSegmentSizes = array<i32: 2, 2, 1, 0>}> ({
+    ^bb0(%a: index):
+      scf.reduce
+    }) : (index, index, index, index, index) -> ()"#,
+    true
+)]
+fn custom_syntax_that_mlir_cannot_read_is_not_written(#[case] op: &str, #[case] is_generic: bool) {
+    let module = parse(&format!(
+        "func.func @f(%m: memref<4x4xi8>, %i: index) {{\n%r:2 = \"t.pair\"() : () -> (index, index)\n{op}\nreturn\n}}"
+    ));
+    let name = op.trim_start_matches('"').split([' ', '"']).next().unwrap();
+    assert_eq!(module.to_string().contains(&format!("\"{name}\"")), is_generic, "{module}");
+    module.verify_round_trip().unwrap();
 }
 
 fn with_names(text: &str) -> Module {

@@ -119,14 +119,3 @@ fn a_block_dominates_those_that_are_cut_off_without_it() {
         }
     }
 }
-
-#[test]
-fn spare_bounds_of_a_parallel_loop_read_back() {
-    let text = super::function(
-        r#""scf.parallel"(%c0, %a, %a, %a, %c1) <{operandSegmentSizes = array<i32: 2, 2, 1, 0>}> ({
-           ^body(%i: index):
-             scf.reduce
-           }) : (index, index, index, index, index) -> ()"#,
-    );
-    parse(text).unwrap().verify_round_trip().unwrap();
-}

@@ -15,6 +15,8 @@ use crate::{
 /// The end of a longer body is remembered, so that nested symbols do not each search all that they hold.
 const SHORT_BODY: usize = 1024;
 
+type ReadParam = fn(&mut Reader<'_>) -> Result<Attribute>;
+
 /// `#dialect.text` or `#dialect<text>`, or the same with `!`.
 struct Symbol<'a> {
     start: usize,
@@ -181,6 +183,22 @@ impl<'a> Reader<'a> {
         attr.map(TypeOrAttr::unwrap_attr).filter(|attr| attr.params_of(self.cx, def).is_some()).ok_or_else(|| {
             self.error_at(start, format_args!("invalid kind of attribute specified: expected #{}", def.name))
         })
+    }
+
+    /// Consumes `<name = value, ...>`, with the names in any order and each at most once. Gives their values.
+    pub fn named_params<const N: usize>(&mut self, params: [(&str, ReadParam); N]) -> Result<[Option<Attribute>; N]> {
+        let mut values = [None; N];
+        self.delimited(*b"<>", "", |reader| {
+            let (start, key) = (reader.offset, reader.identifier());
+            let index = params.iter().position(|&(name, _)| Some(name) == key).filter(|&index| values[index].is_none());
+            let Some(index) = index else {
+                let names = params.map(|(name, _)| name).join("' or '");
+                return Err(reader.error_at(start, format_args!("expected '{names}', each at most once")));
+            };
+            reader.expect(b'=')?;
+            params[index].1(reader).map(|value| values[index] = Some(value))
+        })?;
+        Ok(values)
     }
 
     fn param_elements(
