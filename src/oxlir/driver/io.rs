@@ -5,17 +5,24 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use filebuffer::FileBuffer;
 use oxlir_ir::text::PrintOptions;
 use oxlir_ir::{Diagnostic, Module, Result, Source};
 use tempfile::NamedTempFile;
 
-use super::{Error, large};
+use super::Error;
 
+/// A file of this size is worth mapping, and worth threads.
+const LARGE_BYTES: u64 = 1 << 20;
 /// The longest chain of symbolic links that is followed, as in Linux.
 const MAX_LINKS: usize = 40;
 
 fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+pub(super) fn is_large(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() >= LARGE_BYTES)
 }
 
 fn file_error(action: &str, path: &Path, error: &io::Error) -> Diagnostic {
@@ -27,8 +34,10 @@ pub fn read_input(path: &Path) -> Result<Source> {
     let source = if is_standard(path) {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes).map(|_| Source::new("<stdin>", bytes))
+    } else if is_large(path) {
+        FileBuffer::open(path).map(|mapped| Source::stored_in(path.to_string_lossy(), mapped))
     } else {
-        large::read(path).map(|bytes| Source::new(path.to_string_lossy(), bytes))
+        fs::read(path).map(|bytes| Source::new(path.to_string_lossy(), bytes))
     };
     source.map_err(|error| file_error("open input file", path, &error))
 }

@@ -18,7 +18,6 @@ mod flags;
 mod graph;
 pub mod io;
 mod job;
-mod large;
 mod reports;
 mod run;
 mod split;
@@ -111,7 +110,7 @@ impl Opt {
             output.write(|out| out.write_all(text.as_bytes()))?;
             return output.commit().map(|()| true);
         }
-        if flags.single_threaded || large::size(&flags.input).is_some() {
+        if flags.single_threaded || io::is_large(&flags.input) {
             // As one of the workers, this thread shares their heaps and caches. Zero means one thread for each core.
             let pool = rayon::ThreadPoolBuilder::new().num_threads(flags.single_threaded.into()).use_current_thread();
             // This fails only if the program has set up a pool of its own, which then stands.
