@@ -2,25 +2,29 @@
 //!
 //! Each memref gets one view of rank 1 and stride 1, which covers its elements from the lowest address to the highest.
 //! Making that view is never undefined, so it may stand at the memref's definition whether or not an access runs.
+//! A subview that a loop makes gets no view: its offsets join the subscripts, where strength reduction sees them.
 
 use indexmap::IndexMap;
 use oxlir_dialects::arith::Overflow;
-use oxlir_dialects::memref::{self, AtomicRmw, GenericAtomicRmw, Load, ReinterpretCast, Store};
+use oxlir_dialects::memref::{self, AtomicRmw, GenericAtomicRmw, Load, ReinterpretCast, Store, SubView};
 use oxlir_ir::pass::{OptionField, Options, Pass, PassContext};
 use oxlir_ir::text::Mixed::{self, Dynamic, Static};
 use oxlir_ir::{
-    Attribute, Body, DYNAMIC, InsertPoint, MemRefType, Op, Region, Result, Strides, Type, Value, ValueOwner, Values,
-    WalkOrder,
+    Attribute, Body, Builder, DYNAMIC, InsertPoint, Op, Region, Result, Strides, Type, TypedOp, Value, ValueOwner,
+    Values, WalkOrder,
 };
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::lowering::{Constants, Indices, build_for};
 
+/// How many subviews one access is followed through.
+const MAX_SUBVIEWS: usize = 4;
+
 /// Which accesses to flatten.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FlattenOptions {
-    /// Leave those that are in no loop.
+    /// Leave those that are in no loop, and those whose innermost loop would have to compute the view on each trip.
     pub only_in_loops: bool,
 }
 
@@ -53,19 +57,29 @@ pub fn flatten_memrefs(body: &mut Body, regions: &[Region], options: FlattenOpti
         .filter_map(|(memref, ops)| Some((Layout::of(body, memref)?, place_of_view(body, regions, memref)?, ops)))
         .collect();
     let mut constants = Constants::new(regions);
-    let make_view = |(layout, point, accesses): &(Layout, InsertPoint, Vec<Access>)| {
-        build_for(body, accesses[0].op, *point, |b| layout.flatten(&mut Indices { b, constants: &mut constants }))
+    let make_view = |(layout, point, _): &(Layout, InsertPoint, Vec<Access>)| {
+        let location = body.value_location(layout.memref);
+        let b = &Builder::new(body, *point);
+        b.located(location, || layout.flatten(&mut Indices { b, constants: &mut constants }))
     };
     let views: Vec<_> = plans.iter().map(make_view).collect();
     for (flat, (.., accesses)) in views.iter().zip(&plans) {
-        for &Access { op, position } in accesses {
+        for &Access { op, position, ref subviews } in accesses {
             let mut operands = Values::from(body.operands(op));
             let subscript = build_for(body, op, InsertPoint::Before(op), |b| {
-                flat.subscript(&mut Indices { b, constants: &mut constants }, &operands[position + 1..])
+                let x = &mut Indices { b, constants: &mut constants };
+                let own = operands[position + 1..].iter().map(|&subscript| x.known(subscript)).collect();
+                let subscripts = subviews.iter().fold(own, |inner, &subview| in_source(x, subview, inner));
+                flat.subscript(x, &subscripts)
             });
             operands.truncate(position);
             operands.extend([flat.view, subscript]);
             body.set_operands(op, &operands);
+            for subview in subviews {
+                if body.is_trivially_dead(subview.op()) {
+                    body.erase(subview.op());
+                }
+            }
         }
     }
     plans.iter().map(|(.., accesses)| accesses.len()).sum()
@@ -75,35 +89,73 @@ struct Access {
     op: Op,
     /// Of the memref among the operands. The subscripts follow it.
     position: usize,
+    /// What lies between that memref and the one that gets the view, nearest first.
+    subviews: SmallVec<[SubView; 2]>,
 }
 
-/// For each memref that is not plainly flat, the accesses to it.
+type Subscripts = SmallVec<[Mixed; 4]>;
+
+/// For each memref that is to get a view, the accesses to it.
 fn accesses(body: &Body, regions: &[Region], options: FlattenOptions) -> IndexMap<Value, Vec<Access>, FxBuildHasher> {
-    let mut found = IndexMap::<Value, Vec<Access>, _>::default();
-    let mut outermost_loop_depth = None;
+    let (mut found, mut repeated) = (IndexMap::<Value, Vec<Access>, _>::default(), FxHashSet::default());
+    // The loops around the current op, each with the depth of the region that it stands in.
+    let mut loops = SmallVec::<[(Op, usize); 8]>::new();
     for op in body.walk_regions(regions, WalkOrder::Pre) {
-        if options.only_in_loops {
-            let depth = body.parent_region(op).map(|region| body.depth(region));
-            if outermost_loop_depth.is_none() || depth <= outermost_loop_depth {
-                outermost_loop_depth = depth.filter(|_| body.is_loop(op));
-                continue;
-            }
+        let depth = body.parent_region(op).map_or(0, |region| body.depth(region));
+        while loops.last().is_some_and(|&(_, outside)| depth <= outside) {
+            loops.pop();
         }
         let takes_value = body.is::<Store>(op) || body.is::<AtomicRmw>(op);
         if takes_value || body.is::<Load>(op) || body.is::<GenericAtomicRmw>(op) {
-            let position = usize::from(takes_value);
-            let memref = body.operands(op)[position];
-            if body.ty(memref).as_memref(body.cx()).is_some_and(|ty| ty.rank() > 1 || has_gaps(body, ty)) {
-                found.entry(memref).or_default().push(Access { op, position });
+            let (position, mut subviews) = (usize::from(takes_value), SmallVec::new());
+            let mut memref = body.operands(op)[position];
+            let mut is_wanted = hides_product(body, memref);
+            while subviews.len() < MAX_SUBVIEWS
+                && let Some(subview) = body.defined_by::<SubView>(memref).filter(|it| repeated.contains(&it.op()))
+            {
+                subviews.push(subview);
+                memref = subview.source(body);
+                is_wanted |= hides_product(body, memref);
             }
+            let gains =
+                |&(innermost, _): &(Op, usize)| !body.is_defined_within(memref, innermost) || is_fixed(body, memref);
+            if is_wanted && (!options.only_in_loops || loops.last().is_some_and(gains)) {
+                found.entry(memref).or_default().push(Access { op, position, subviews });
+            }
+        } else if body.is_loop(op) {
+            loops.push((op, depth));
+        } else if !loops.is_empty() && body.is::<SubView>(op) {
+            repeated.insert(op);
         }
     }
     found
 }
 
-fn has_gaps(body: &Body, ty: &MemRefType) -> bool {
-    ty.layout.is_some()
-        && ty.strides_and_offset(body.cx()).is_some_and(|(strides, _)| strides.iter().any(|&stride| stride != 1))
+fn hides_product(body: &Body, memref: Value) -> bool {
+    body.ty(memref).as_memref(body.cx()).is_some_and(|ty| {
+        let has_gaps = |(strides, _): (Strides, i64)| strides.iter().any(|&stride| stride != 1);
+        ty.rank() > 1 || ty.layout.is_some() && ty.strides_and_offset(body.cx()).is_some_and(has_gaps)
+    })
+}
+
+/// Whether the type of `memref` states its sizes and strides, so that a view of it takes no arithmetic.
+fn is_fixed(body: &Body, memref: Value) -> bool {
+    Layout::of(body, memref).is_some_and(|it| !it.sizes.contains(&DYNAMIC) && !it.strides.contains(&DYNAMIC))
+}
+
+/// The subscripts in the source of `subview` of its element at `subscripts`. Both are in bounds, so nothing overflows.
+fn in_source(x: &mut Indices<'_, '_, '_>, subview: SubView, subscripts: Subscripts) -> Subscripts {
+    let (steps, dropped): (Vec<_>, _) = {
+        let body = x.b.body();
+        (subview.mixed_offsets(&body).zip(subview.mixed_strides(&body)).collect(), subview.dropped_dims(&body))
+    };
+    let mut kept = subscripts.into_iter();
+    let place = |(dimension, (offset, stride))| {
+        let subscript = if dropped.contains(&dimension) { None } else { kept.next() };
+        let distance = x.mul(subscript.unwrap_or(Static(0)), x.known(stride), Overflow::NSW);
+        x.add(x.known(offset), distance, Overflow::NSW)
+    };
+    steps.into_iter().enumerate().map(place).collect()
 }
 
 fn place_of_view(body: &Body, regions: &[Region], memref: Value) -> Option<InsertPoint> {
@@ -204,9 +256,9 @@ impl Layout {
 impl Flat {
     /// If `subscripts` are in bounds, each partial sum is the place of an element, so nothing overflows. If they are
     /// not, the access was undefined already.
-    fn subscript(&self, x: &mut Indices<'_, '_, '_>, subscripts: &[Value]) -> Value {
+    fn subscript(&self, x: &mut Indices<'_, '_, '_>, subscripts: &[Mixed]) -> Value {
         let sum = subscripts.iter().zip(&self.strides).fold(self.origin, |sum, (&subscript, &stride)| {
-            let term = x.mul(x.known(subscript), stride, Overflow::NSW);
+            let term = x.mul(subscript, stride, Overflow::NSW);
             x.add(sum, term, Overflow::NSW)
         });
         x.value(sum)

@@ -118,3 +118,45 @@ fn nothing_to_do(#[case] ty: &str, #[case] subscripts: &str) {
     );
     run("flatten-memref", input).unchanged();
 }
+
+/// `%part` is made on each trip, and `%minus` is -1.
+#[rstest]
+#[case::row("[%i, 1] [1, 3] [1, 1]", "3xi32, strided<[1], offset: ?>", "%j")]
+#[case::column("[0, %i] [3, 1] [1, 1]", "3xi32, strided<[?], offset: ?>", "%j")]
+#[case::tile("[%i, %i] [2, 3] [2, 1]", "2x3xi32, strided<[?, 1], offset: ?>", "%i, %j")]
+#[case::backwards("[3, 5] [2, 3] [%minus, -2]", "2x3xi32, strided<[?, -2], offset: ?>", "%i, %j")]
+fn a_subview_within_a_loop_joins_the_subscripts(#[case] part: &str, #[case] ty: &str, #[case] subscripts: &str) {
+    let input = format!(
+        "func.func @f(%m: memref<?x?xi32>, %minus: index) {{
+           affine.for %i = 0 to 2 {{
+             %part = memref.subview %m{part} : memref<?x?xi32> to memref<{ty}>
+             affine.for %j = 0 to 3 {{
+               %x = memref.load %part[{subscripts}] : memref<{ty}>
+               %y = arith.addi %x, %x : i32
+               memref.store %y, %part[{subscripts}] : memref<{ty}>
+             }}
+           }}
+           return
+         }}"
+    );
+    let once = run("flatten-memref", input);
+    once.call("f", args![Arg::shaped(&[4, 6], 1..25), -1]);
+    assert!(!once.text().contains("memref.subview"), "{}", once.text());
+    run("flatten-memref", once.text()).unchanged();
+}
+
+#[rstest]
+#[case::needs_arithmetic("memref<?x?xi32>", 0)]
+#[case::needs_none("memref<4x4xi32>", 1)]
+fn only_in_loops_computes_no_view_on_each_trip(#[case] ty: &str, #[case] flattened: u64) {
+    let input = format!(
+        "func.func @f(%all: memref<?x{ty}>, %n: index, %x: i32) {{
+           affine.for %i = 0 to %n {{
+             %m = memref.load %all[%i] : memref<?x{ty}>
+             memref.store %x, %m[%i, %i] : {ty}
+           }}
+           return
+         }}"
+    );
+    assert_eq!(run("flatten-memref{only-in-loops}", input).statistic("flattened"), flattened);
+}
