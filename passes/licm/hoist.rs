@@ -18,6 +18,7 @@ use super::obstacles::Obstacle;
 use super::safety::is_safe_before;
 use super::unchanged::{forward, unchanged_arguments};
 use crate::analysis::alias::{Alias, AliasAnalysis, LoopAccesses, plain_access};
+use crate::analysis::regions::is_transparent;
 
 /// How deeply regions may nest within an op that may fault, for it to be looked at as a whole.
 const MAX_HEIGHT: usize = 4;
@@ -106,7 +107,7 @@ struct Hoister<'a, 'f> {
 enum Kind {
     /// This op repeats the region.
     Loop(Op),
-    /// A branch of a conditional, which an op leaves only on its way out of a loop.
+    /// A branch of a conditional, or other plain control flow, which an op leaves only on its way out of a loop.
     Branch,
     /// Nothing leaves it.
     Closed,
@@ -186,6 +187,7 @@ impl Hoister<'_, '_> {
             let kind = match model {
                 Some(model) if model.regions(body, op).contains(&region) => Kind::Loop(op),
                 None if is_open && body.interface::<dyn Conditional>(op).is_some() => Kind::Branch,
+                None if is_transparent(body, op) => Kind::Branch,
                 _ => Kind::Closed,
             };
             summary.absorb(&with_stack(|| self.region(region, kind)), self.levels.len());

@@ -3,6 +3,7 @@
 use oxlir::testing::{args, run};
 use rstest::rstest;
 
+use super::loads::{call_all, function};
 use super::{loop_depths, settled};
 
 #[rstest]
@@ -110,4 +111,15 @@ fn each_term_joins_at_its_own_depth() {
 fn affine_ops_stay_valid(#[case] code: &str) {
     let text = format!("func.func @f(%n: i32, %m: memref<index>) {{ affine.for %i = 0 to 9 {{ {code} }} return }}");
     run("licm,promote-cells", &text).unchanged();
+}
+
+#[rstest]
+#[case::scope("memref.alloca_scope { WORK }")]
+#[case::blocks("scf.execute_region { cf.cond_br %c, ^work, ^end ^work: WORK cf.br ^end ^end: scf.yield }")]
+fn a_safe_op_leaves_any_plain_control_flow(#[case] around: &str) {
+    let work = "%0 = arith.muli %n, %n : index %1 = arith.divui %0, %m : index memref.store %1, %a[%i] : M";
+    let code = format!("scf.for %i = %c0 to %m step %c1 {{ {} }}", around.replace("WORK", work));
+    let outcome = settled("licm", &function(&code));
+    call_all(&outcome);
+    assert_eq!([loop_depths(&outcome, ".muli"), loop_depths(&outcome, ".divui")], [[0], [1]]);
 }
