@@ -1,8 +1,8 @@
 //! Keeping a memory cell in a carried value while a loop runs.
 //!
 //! The cell is loaded once before the loop and stored once after it. That needs a store which is sure to run: it shows
-//! that the address is valid, and that the one after the loop is no new write. All cells are chosen before the IR
-//! changes, so the analyses stay right.
+//! that the address is valid, and that the one after the loop is no new write. A private cell needs none, since nothing
+//! could tell such a write. All cells are chosen before the IR changes, so the analyses stay right.
 
 use oxlir_dialects::affine::{FixedRoles, Role};
 use oxlir_ir::pass::{Goal, Reason, Remarks};
@@ -17,7 +17,8 @@ use super::carry::{Paths, can_give_value};
 use super::certainty::{Certainty, Entry};
 use super::guard::{Guard, has_room_for_guards};
 use super::obstacles::Obstacle;
-use crate::analysis::alias::{AliasAnalysis, LoopAccesses, Touch, plain_access};
+use super::safety::is_safe_before;
+use crate::analysis::alias::{AliasAnalysis, LoopAccesses, Root, Touch, plain_access};
 
 /// A loop that carries this many values gets no more.
 const MAX_CARRIED: usize = 32;
@@ -27,6 +28,9 @@ const LOAD_LIMIT: usize = 8;
 
 /// How many cells of the loops within it a loop is asked to take over, and how many conditionals a store is seen through.
 const SEARCH_LIMIT: usize = 256;
+
+/// How many regions may lie between an allocation and a loop, for its cells to count as private there.
+const PRIVACY_LIMIT: usize = 16;
 
 /// Turns each element that a loop within `regions` reads and writes at an invariant address, and that nothing else in
 /// the loop may touch, into a carried value of the outermost such loop. One that may not run is guarded. Run
@@ -170,12 +174,14 @@ impl<'a, 'f> Planner<'a, 'f> {
             return None;
         }
         let (body, touch) = (self.body, self.alias.touches(self.body, store)[0]);
-        let (mut loops, mut inner, mut obstacle) = (Vec::new(), store, None);
+        let (mut loops, mut inner, mut obstacle, mut is_sure) = (Vec::new(), store, None, true);
         while let Some(top) = loop_around(body, inner).filter(|&top| self.is_in_regions(top)) {
             if inner != store && *self.offers.entry(top).and_modify(|count| *count += 1).or_default() >= SEARCH_LIMIT {
                 break;
             }
-            match self.admits(touch, inner, top) {
+            let entry = if is_sure { self.entry(inner, top) } else { Entry::Unknown };
+            is_sure = entry == Entry::Always;
+            match self.admits(touch, entry, inner, top) {
                 Ok(needs_guard) => loops.push((top, needs_guard)),
                 Err(found) => obstacle = Some(found).filter(|_| loops.is_empty()),
             }
@@ -202,9 +208,9 @@ impl<'a, 'f> Planner<'a, 'f> {
         })
     }
 
-    /// Whether the loop `top` could carry the cell of a store that is sure to run whenever `inner`, which `top` repeats,
-    /// is reached. If so, whether it would need a guard.
-    fn admits(&mut self, store: Touch, inner: Op, top: Op) -> Result<bool, Obstacle> {
+    /// Whether the loop `top` could carry the cell of `store`, which is or lies within `inner` and runs on the first trip
+    /// as `entry` says. If so, whether it would need a guard.
+    fn admits(&mut self, store: Touch, entry: Entry, inner: Op, top: Op) -> Result<bool, Obstacle> {
         let body = self.body;
         let require = |holds: bool, reason| if holds { Ok(()) } else { Err(Obstacle::Plain(reason)) };
         require(
@@ -216,17 +222,28 @@ impl<'a, 'f> Planner<'a, 'f> {
         if let Some(observer) = self.accesses.observer(body, &mut self.alias, store, top) {
             return Err(Obstacle::Conflict(observer));
         }
-        let entry = self.entry(inner, top);
+        if entry == Entry::Always || self.is_private(store, top) {
+            return Ok(false);
+        }
         if entry == Entry::Unknown {
             let stall = body.parent_block(inner).and_then(|block| self.certainty.first_stall(body, block));
             return Err(Obstacle::not_reached(body, inner, stall));
         }
-        let mut can_guard = || {
-            Guard::of(body, top).is_some()
-                && *self.may_guard.get_or_insert_with(|| has_room_for_guards(body, self.regions))
-        };
-        require(entry == Entry::Always || can_guard(), Reason::LoopMayNotRun)?;
-        Ok(entry != Entry::Always)
+        let can_guard = Guard::of(body, top).is_some()
+            && *self.may_guard.get_or_insert_with(|| has_room_for_guards(body, self.regions));
+        require(can_guard, Reason::LoopMayNotRun).map(|()| true)
+    }
+
+    /// Whether `store` may be added after the loop `top` in any run: it is in bounds of a live allocation that has not
+    /// escaped, and that the trips of no parallel loop share.
+    fn is_private(&mut self, store: Touch, top: Op) -> bool {
+        let (body, Root::Allocation(buffer)) = (self.body, store.object.root) else { return false };
+        let depth = |region: Option<Region>| region.map_or(0, |region| body.depth(region));
+        let between = depth(body.parent_region(top)).saturating_sub(depth(body.value_region(buffer)));
+        let is_sequential = |op| body.interface::<dyn LoopLike>(op).is_none_or(|model| model.is_sequential());
+        between <= PRIVACY_LIMIT
+            && body.ancestors(top).take(between).all(is_sequential)
+            && is_safe_before(body, &mut self.alias, store.op, top)
     }
 
     /// Whether `op`, which stands directly in the loop `owner` or else is not sure to run, runs on its first trip.
@@ -280,7 +297,7 @@ impl<'a, 'f> Planner<'a, 'f> {
         Ok(())
     }
 
-    /// Whether a copy of `load` may stand before the loop `top`, in which `store` is sure to run. An address that is
+    /// Whether a copy of `load` may stand before the loop `top`, after which one of `store` may. An address that is
     /// computed in another way could be poison where that of the store is not.
     fn can_go_first(&mut self, load: Op, store: Op, top: Op, is_guarded: bool) -> bool {
         let body = self.body;
@@ -289,6 +306,8 @@ impl<'a, 'f> Planner<'a, 'f> {
         };
         let is_alike = (ours.base, ours.indices, ours.map) == (theirs.base, theirs.indices, theirs.map)
             && body.interface::<dyn Addressing>(load).is_some_and(|model| !model.may_promise(body, load));
-        is_alike || is_invariant(body, ours, top) && self.is_certain(load, top, is_guarded)
+        is_alike
+            || is_invariant(body, ours, top)
+                && (self.is_certain(load, top, is_guarded) || is_safe_before(body, &mut self.alias, load, top))
     }
 }

@@ -1,4 +1,4 @@
-//! Divisions and loads that cannot fault in a given place, although they might elsewhere.
+//! Divisions and accesses that cannot fault in a given place, although they might elsewhere.
 
 use oxlir_ir::{
     Addressing, AffineExpr, AffineOp, Body, Bound, IntegerFunction, LoopLike, Op, Value, ViewLike, with_stack,
@@ -21,10 +21,10 @@ pub(super) fn is_safe_before(body: &Body, alias: &mut AliasAnalysis<'_>, op: Op,
     is_valid && !body.may_be_poison(divisor)
 }
 
-/// Whether `load` reads an element of a live allocation or of a global. An argument may dangle while nothing reads it,
+/// Whether `op` accesses an element of a live allocation or of a global. An argument may dangle while nothing reads it,
 /// and a view may reach past its buffer.
-fn is_in_bounds(body: &Body, alias: &mut AliasAnalysis<'_>, load: Op, before: Op) -> Option<bool> {
-    let (access, _) = plain_access(body, load)?;
+fn is_in_bounds(body: &Body, alias: &mut AliasAnalysis<'_>, op: Op, before: Op) -> Option<bool> {
+    let (access, _) = plain_access(body, op)?;
     let is_whole = body.interface::<dyn ViewLike>(body.defining_op(access.base)?).is_none();
     let memref = body.ty(access.base).as_memref(body.cx()).filter(|memref| is_whole && memref.layout.is_none())?;
     let root = alias.object(body, access.base).root;
@@ -37,7 +37,7 @@ fn is_in_bounds(body: &Body, alias: &mut AliasAnalysis<'_>, load: Op, before: Op
             && access
                 .map
                 .is_none_or(|map| map.as_affine_map(body.cx()).is_some_and(|map| map.results.iter().all(only_adds)))
-            && !body.interface::<dyn Addressing>(load)?.may_promise(body, load)
+            && !body.interface::<dyn Addressing>(op)?.may_promise(body, op)
             && alias.is_live(body, root, before),
     )
 }

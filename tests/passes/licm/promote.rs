@@ -68,6 +68,29 @@ fn a_cell_stays_in_memory(#[case] code: &str, #[case] reason: Reason) {
     assert_eq!(remarks("promote-cells", &text).iter().map(|remark| remark.reason).collect::<Vec<_>>(), [reason]);
 }
 
+/// `%own` is an allocation, and `MAYBE` a loop that adds to one of its cells under a condition.
+#[rstest]
+#[case::in_a_branch("MAYBE", 0)]
+#[case::after_a_call("scf.for %i = %c0 to %n step %c1 { func.call @other() : () -> () ADD }", 0)]
+#[case::whole_nest("scf.for %j = %c0 to %m step %c1 { MAYBE }", 0)]
+#[case::escaped("%0 = memref.extract_aligned_pointer_as_index %own : M -> index MAYBE", 1)]
+#[case::escapes_from_the_outer_loop(
+    "scf.for %j = %c0 to %c1 step %c1 { MAYBE %0 = memref.extract_aligned_pointer_as_index %own : M -> index }",
+    2
+)]
+#[case::shared_by_parallel_trips("scf.parallel (%j) = (%c0) to (%c1) step (%c1) { MAYBE }", 2)]
+#[case::may_be_out_of_bounds(
+    "scf.for %i = %c0 to %n step %c1 { scf.if %c { %0 = memref.load %own[%m] : M memref.store %i, %own[%m] : M } }",
+    1
+)]
+fn a_private_cell_needs_no_store_that_is_sure_to_run(#[case] code: &str, #[case] depth: usize) {
+    let code = code.replace("MAYBE", "scf.for %i = %c0 to %n step %c1 { scf.if %c { ADD } }");
+    let code = format!("%own = memref.alloc() : M memref.copy %b, %own : M to M {code} memref.copy %own, %b : M to M");
+    let outcome = settled("promote-cells", &with_cell(&code).replace("%a[", "%own["));
+    call_all(&outcome);
+    assert_eq!((loop_depths(&outcome, ".store"), outcome.statistic("guarded")), (vec![depth], 0));
+}
+
 #[rstest]
 #[case::plain("", "", 1)]
 #[case::volatile("volatile", "", 0)]
