@@ -95,6 +95,45 @@ fn a_triangle_read_backwards_under_a_condition_has_no_product() {
 }
 
 #[test]
+fn subviews_of_subviews_leave_no_product() {
+    let (tile, column) = ("memref<?x?xi64, strided<[?, 1], offset: ?>>", "memref<?xi64, strided<[?], offset: ?>>");
+    let outcome = optimize(&format!(
+        "func.func @f(%n: index, %a: memref<?x?xi64>, %x: i64) {{
+          affine.for %i = 0 to %n {{
+            %tile = memref.subview %a[%i, 1] [%n, %n] [1, 1] : memref<?x?xi64> to {tile}
+            %column = memref.subview %tile[0, %i] [%n, 1] [1, 1] : {tile} to {column}
+            affine.store %x, %column[%i] : {column}
+          }}
+          return
+        }}"
+    ));
+    assert_eq!(innermost_ops(&outcome), ["memref.store", "arith.addi", "scf.yield"]);
+    outcome.call("f", args![3i64, matrix(5, 4), -1i64]);
+}
+
+#[rstest]
+fn a_narrow_counter_read_backwards_has_no_product(#[values("%c0", "%c1")] lower: &str) {
+    let outcome = optimize(&format!(
+        "func.func @f(%n: i8, %j: index, %a: memref<?x?xi64>) {{
+          %c0 = arith.constant 0 : i8
+          %c1 = arith.constant 1 : i8
+          scf.for %i = {lower} to %n step %c1 : i8 {{
+            %left = arith.subi %n, %i : i8
+            %last = arith.subi %left, %c1 : i8
+            %row = arith.index_cast %last : i8 to index
+            %x = arith.extsi %i : i8 to i64
+            memref.store %x, %a[%row, %j] : memref<?x?xi64>
+          }}
+          return
+        }}"
+    ));
+    assert!(innermost_ops(&outcome).contains(&"memref.store"));
+    for n in [i8::MIN, 0, 1, 5, i8::MAX] {
+        outcome.call("f", args![n, 1i64, matrix(127, 2)]);
+    }
+}
+
+#[test]
 fn remarks_are_about_the_final_code() {
     let text = "func.func @f(%n: index, %a: memref<?xindex>, %b: memref<?xindex>) {
       affine.for %i = 0 to %n {

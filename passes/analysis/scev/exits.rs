@@ -205,7 +205,7 @@ impl ScalarEvolution {
         let mut pilot = None;
         if farthest <= limit {
             let range = upward(Range { min: starts.min, max: farthest.max(starts.max) });
-            pilot = Some(Pilot { start, step, signed, is_step_signed, range });
+            pilot = Some(Pilot { start, step, signed, is_step_signed, range, end: None });
         } else if !self.is_short_of(
             body,
             id,

@@ -155,13 +155,24 @@ impl ScalarEvolution {
         }))
     }
 
-    /// If `expr` keeps its distance from the pilot of its loop: that pilot, the distance, and their sum unwrapped.
+    /// If `expr` keeps its distance from the pilot of its loop, or from its remainder: that one, the distance, and their sum unwrapped.
     fn beside_pilot(&mut self, body: &Body, expr: Expr) -> Option<(Pilot, Expr, Range)> {
         let (id, start, step) = self.exprs.as_affine(expr)?;
-        let pilot = self.trips(body, id).pilot.filter(|pilot| pilot.step == step && !self.exprs.is_pointer(start))?;
+        let pilot = self.trips(body, id).pilot.filter(|_| !self.exprs.is_pointer(start))?;
+        let pilot = if pilot.step == step { pilot } else { self.remainder(body, &pilot, step)? };
         let distance = self.exprs.sub(start, pilot.start)?;
         let range = pilot.range.plus(&self.range_of(body, distance, true));
         Some((pilot, distance, range))
+    }
+
+    /// What `pilot` lacks of its end, if that changes by `step` and does not wrap. A counted loop runs backwards so.
+    fn remainder(&mut self, body: &Body, pilot: &Pilot, step: Expr) -> Option<Pilot> {
+        let (end, signed) = (pilot.end.filter(|&end| self.exprs.ty(end) == self.exprs.ty(step))?, pilot.signed);
+        self.exprs.as_constant(pilot.step).filter(|&up| up > 0 && self.exprs.as_constant(step) == Some(-up))?;
+        let most = self.range_of(body, end, signed).max - &pilot.range.min;
+        let range = Range { min: Number::ONE, max: most.max(Number::ONE) };
+        range.fits(self.exprs.bits(step), signed).then_some(())?;
+        Some(Pilot { start: self.exprs.sub(end, pilot.start)?, step, signed, is_step_signed: true, range, end: None })
     }
 
     pub(super) fn never_wraps(&mut self, body: &Body, expr: Expr, signed: bool) -> bool {

@@ -36,6 +36,8 @@ pub(super) struct Pilot {
     pub signed: bool,
     pub is_step_signed: bool,
     pub range: Range,
+    /// What it stays below, wherever an op of the loop runs.
+    pub end: Option<Expr>,
 }
 
 #[derive(Clone, Default)]
@@ -136,7 +138,7 @@ impl ScalarEvolution {
         Some(Trips {
             count,
             last_trip,
-            pilot: Some(Pilot { start, step: stride, signed, is_step_signed: signed, range }),
+            pilot: Some(Pilot { start, step: stride, signed, is_step_signed: signed, range, end: Some(end) }),
         })
     }
 

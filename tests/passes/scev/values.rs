@@ -183,6 +183,22 @@ fn a_carried_value_widens(#[case] bound: &str, #[case] flag: &str, #[case] withi
 }
 
 #[rstest]
+#[case::to_zero("%i = %c0", "%c1", "extsi", "{(-1 + (sext i8 %a to i32)),+,-1}<%i>")]
+#[case::unsigned("unsigned %i = %c0", "%c1", "extui", "{(-1 + (zext i8 %a to i32)),+,-1}<%i>")]
+#[case::below_zero("unsigned %i = %c0", "%c2", "extui", "(zext i8 {(-2 + %a),+,-1}<%i> to i32)")]
+#[case::distance_may_wrap("%i = %b", "%c1", "extsi", "(sext i8 {(-1 + %a + (-1 * %b)),+,-1}<%i> to i32)")]
+fn a_counter_read_backwards_widens(#[case] from: &str, #[case] less: &str, #[case] cast: &str, #[case] expected: &str) {
+    let module = function(&format!(
+        "scf.for {from} to %a step %c1 : i8 {{
+           %left = arith.subi %a, %i : i8
+           %last = arith.subi %left, {less} : i8
+           %wide = arith.{cast} %last : i8 to i32
+         }}"
+    ));
+    assert_eq!(entry(&module, "%wide = "), expected);
+}
+
+#[rstest]
 #[case::counter("%r = arith.addi %i, %c0 : i8", [0, 9], [0, 9], [true, true])]
 #[case::downward("%r = arith.subi %c2, %i : i8", [-7, 2], [0, 255], [true, false])]
 #[case::past_the_sign("%k = arith.constant 20 : i8\n%r = arith.muli %i, %k : i8", [-128, 127], [0, 180], [false, true])]
