@@ -178,11 +178,12 @@ impl Hoister<'_, '_> {
     fn regions_of(&mut self, op: Op) -> Summary {
         let is_open = !self.body.has_trait(op, Traits::ISOLATED_FROM_ABOVE);
         let model = self.body.interface::<dyn LoopLike>(op).filter(|_| is_open);
-        if let Some(model) = model {
-            self.forward_unchanged(op, model);
-        }
         let mut summary = Summary::default();
         for index in 0..self.body.regions(op).len() {
+            // What has left the first region is unchanged where a test passes it to the second.
+            if let Some(model) = model.filter(|_| index < 2) {
+                self.forward_unchanged(op, model);
+            }
             let (body, region) = (&*self.body, self.body.regions(op)[index]);
             let kind = match model {
                 Some(model) if model.regions(body, op).contains(&region) => Kind::Loop(op),

@@ -45,6 +45,24 @@ fn a_while_loop_hands_it_through_both_regions(#[case] next: &str, #[case] depth:
     assert_eq!(loop_depths(settled("licm", &text).call("f", args![9, 1]), ".muli"), [depth]);
 }
 
+#[test]
+fn what_leaves_the_first_region_is_invariant_in_the_second() {
+    let text = "func.func @f(%n: i32, %one: i32) -> i32 {
+      %r:2 = scf.while (%i = %one) : (i32) -> (i32, i32) {
+        %more = arith.cmpi slt, %i, %n : i32
+        %k = arith.addi %one, %one : i32
+        scf.condition(%more) %i, %k : i32, i32
+      } do {
+      ^body(%i2: i32, %k2: i32):
+        %square = arith.muli %k2, %k2 : i32
+        %next = arith.addi %i2, %square : i32
+        scf.yield %next : i32
+      }
+      return %r#0 : i32
+    }";
+    assert_eq!(loop_depths(settled("licm", text).returns("f", args![8, 1], [9]), ".muli"), [0]);
+}
+
 #[rstest]
 #[case::sum("%0 = arith.addi %i, %a : i32 %r = arith.addi %0, %b : i32", 1)]
 #[case::differences("%0 = arith.subi %a, %i : i32 %r = arith.subi %b, %0 : i32", 1)]
