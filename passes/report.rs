@@ -1,6 +1,6 @@
 //! What the passes that print an analysis share: the walk over functions, the names of values, and the layout.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 
 use oxlir_ir::pass::{Options, Pass};
 use oxlir_ir::text::{PrintOptions, ValueNames};
@@ -58,7 +58,12 @@ pub fn pass_with<O: Options>(
 ) -> Pass {
     Pass::module_with(name, options, move |module, cx, options| {
         cx.set_changed(false);
-        let written = std::io::stderr().write_all(render(module, options).as_bytes());
-        written.map_err(|error| Diagnostic::unlocated(format_args!("cannot write the report: {error}")))
+        match std::io::stderr().write_all(render(module, options).as_bytes()) {
+            // A reader that has seen enough, as `head` has, is no failure.
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                Err(Diagnostic::unlocated(format_args!("cannot write the report: {error}")))
+            }
+            _ => Ok(()),
+        }
     })
 }

@@ -227,6 +227,16 @@ fn a_closed_pipe_is_quiet() {
     assert_eq!((run.code, run.err.as_str()), (0, ""));
 }
 
+#[rstest]
+fn a_report_that_nobody_reads_stops_nothing(
+    #[values("--print-scalar-evolution", "--view-op-graph", "--mlir-print-ir-after-all", "--mlir-timing")] flag: &str,
+) {
+    let mut child = start(Path::new("."), &[flag, "--licm"]);
+    drop(child.stderr.take());
+    let run = finish(child, LOOP);
+    assert_eq!((run.code, run.out), (0, opt(&["--licm"], LOOP).out));
+}
+
 #[cfg(not(feature = "mlir"))]
 #[rstest]
 #[case("--emit-bytecode", b"module {}", "--emit-bytecode")]
