@@ -6,7 +6,9 @@ use super::known::as_order;
 use super::{Number, Range};
 
 /// How often a quadratic may jump over the numbers that fail before the search gives up.
-const MAX_JUMPS: usize = 256;
+const MAX_JUMPS: u32 = 256;
+/// A jump takes a bisection for each bit, so a wide type gets only as many as this allows.
+const MAX_BISECTIONS: u32 = 64 * MAX_JUMPS;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Failure {
@@ -62,7 +64,7 @@ fn first_multiple(step: &Number, modulus: &Number, target: &Range) -> Option<Num
 /// The first trip on which `{start,+,step,+,growth}`, wrapped, is not below `count`.
 fn quadratic(mut start: Number, mut step: Number, growth: &Number, count: &Number, width: u32) -> Option<Number> {
     let mut trips = Number::ZERO;
-    for _ in 0..MAX_JUMPS {
+    for _ in 0..MAX_JUMPS.min(MAX_BISECTIONS / width.max(1)) {
         let at = |k: &Number| &start + &step * k + growth * k.choose(2);
         let is_inside = |k: &Number| (Number::ZERO..count.clone()).contains(&at(k));
         // Without wrapping, it moves one way up to `turn` and the other way after.
@@ -90,6 +92,17 @@ mod tests {
     use oxlir_ir::Comparison::*;
 
     use super::*;
+
+    #[test]
+    fn a_wide_square_is_followed_for_fewer_jumps() {
+        // The squares pass 2^width at 2^(width/2), and next hit `target` after some laps.
+        let found = |width: u32, laps: i64| {
+            let trip = Number::power_of_two(width / 2) * Number::from(laps) + Number::ONE;
+            let target = (&trip * &trip).wrapped(width, true);
+            first_failure(&[0.into(), 1.into(), 2.into()], Ne, &target, width) == Some(Failure::At(trip))
+        };
+        assert_eq!([found(64, 8), found(1024, 2), found(1024, 8)], [true, true, false]);
+    }
 
     #[test]
     fn every_three_bit_recurrence_fails_when_stepping_says() {
