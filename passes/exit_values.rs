@@ -24,7 +24,7 @@ pub fn pass() -> Pass {
 }
 
 fn run(body: &mut Body, cx: &mut PassContext<'_>) -> Result<()> {
-    let rewritten = rewrite_exit_values(body, cx.regions(), &mut ScalarEvolution::new(body));
+    let rewritten = rewrite_exit_values(body, cx.regions(), &mut ScalarEvolution::within(body, cx.function(body)));
     cx.count("closed", rewritten.closed);
     cx.count("deleted", rewritten.deleted);
     cx.set_changed(rewritten.changed());
@@ -73,7 +73,7 @@ pub fn rewrite_exit_values(body: &mut Body, regions: &[Region], scev: &mut Scala
     let done = closer.done;
     if done.changed() {
         erase_unused_ops(body, regions);
-        *scev = ScalarEvolution::new(body);
+        scev.reset(body);
     }
     done
 }

@@ -100,7 +100,7 @@ pub fn optimize_loops(
             Stage::Reassociate => moved(licm::reassociate(body, regions)),
             Stage::Flatten => flatten_memrefs(body, regions, FlattenOptions { only_in_loops: true }) > 0,
             Stage::Evolve => {
-                let scev = &mut ScalarEvolution::new(body);
+                let scev = &mut ScalarEvolution::within(body, function);
                 let rewritten = rewrite_exit_values(body, regions, scev);
                 (done.closed, done.deleted) = (done.closed + rewritten.closed, done.deleted + rewritten.deleted);
                 done.strength.absorb(reduce_strength(body, regions, scev, budget, remarks)) || rewritten.changed()

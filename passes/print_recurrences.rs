@@ -34,7 +34,7 @@ pub fn pass() -> Pass {
 pub fn render(module: &Module, mode: Mode) -> String {
     report::render(module, |body, report| {
         let mut recurrences = if mode.predicated { Recurrences::predicated() } else { Recurrences::new() };
-        let mut scev = ScalarEvolution::new(body);
+        let mut scev = ScalarEvolution::within(body, Some(report.header));
         for op in body.walk_regions(body.roots(), WalkOrder::Pre).filter(|&op| !body.regions(op).is_empty()) {
             for (carried, recurrence) in recurrences.of_loop(body, &mut scev, op) {
                 let entry = Entry { body, scev: &scev, report, details: Vec::new() };

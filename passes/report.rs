@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 
 use oxlir_ir::pass::{Options, Pass};
 use oxlir_ir::text::{PrintOptions, ValueNames};
-use oxlir_ir::{Attribute, Body, Diagnostic, Module, Value, WalkOrder};
+use oxlir_ir::{Attribute, Body, Diagnostic, Module, OpRef, Value, WalkOrder};
 use pretty::RcDoc;
 
 /// The column at which a long entry is broken into lines.
@@ -12,6 +12,8 @@ pub const WIDTH: usize = 120;
 
 /// The report on one function, as it is being written.
 pub struct Report<'a> {
+    /// The function's op.
+    pub header: OpRef<'a>,
     /// The function's symbol, such as `@f`.
     function: String,
     names: ValueNames,
@@ -40,7 +42,7 @@ pub fn render(module: &Module, describe: impl Fn(&Body, &mut Report<'_>)) -> Str
         let Some(body) = top.inner(op) else { continue };
         let (cx, symbol) = (top.cx(), top.at(op).symbol_name());
         let function = symbol.map_or("@?".into(), |name| Attribute::symbol_path(cx, name, &[]).display(cx).to_string());
-        describe(body, &mut Report { function, names: names.of_function(body), text: &mut text });
+        describe(body, &mut Report { header: top.at(op), function, names: names.of_function(body), text: &mut text });
     }
     text
 }

@@ -34,7 +34,8 @@ impl Options for Budget {
 
 fn run(body: &mut Body, cx: &mut PassContext<'_>, budget: &Budget) -> Result<()> {
     let regions = cx.regions();
-    let statistics = reduce_strength(body, regions, &mut ScalarEvolution::new(body), *budget, cx.remarks());
+    let scev = &mut ScalarEvolution::within(body, cx.function(body));
+    let statistics = reduce_strength(body, regions, scev, *budget, cx.remarks());
     statistics.report(cx);
     cx.set_changed(!statistics.loops.is_empty());
     Ok(())

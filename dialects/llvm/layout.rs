@@ -1,4 +1,4 @@
-//! Sizes, alignments and offsets in bytes, as on x86-64. A module's own data layout is not consulted.
+//! Sizes, alignments and offsets in bytes, as on x86-64. [`KnownLayouts`](super::KnownLayouts) says where they hold.
 
 use oxlir_ir::{Context, Type, with_stack};
 
@@ -25,7 +25,7 @@ impl Layout {
     /// `None` if it has no fixed size, as a scalable vector or an opaque struct, or if that does not fit 64 bits.
     pub fn of(cx: &Context, ty: Type) -> Option<Self> {
         if let Some(bits) = scalar_bits(cx, ty) {
-            return Self::of_bits(bits, LARGEST_SCALAR_ALIGNMENT);
+            return Self::of_scalar(bits);
         }
         if let Some(array) = ArrayType::cast(cx, ty) {
             let element = with_stack(|| Self::of(cx, array.element(cx)))?;
@@ -39,6 +39,10 @@ impl Layout {
         Self::of_bits(scalar_bits(cx, vector.element)?.checked_mul(vector.shape[0] as u64)?, u64::MAX)
     }
 
+    pub(super) fn of_scalar(bits: u64) -> Option<Self> {
+        Self::of_bits(bits, LARGEST_SCALAR_ALIGNMENT)
+    }
+
     fn of_bits(bits: u64, largest_alignment: u64) -> Option<Self> {
         let bytes = bits.div_ceil(8);
         Self::padded(bytes, bytes.next_power_of_two().min(largest_alignment))
@@ -49,10 +53,14 @@ impl Layout {
     }
 }
 
+pub(super) fn pointer_bits(address_space: i64) -> u64 {
+    if NARROW_SPACES.contains(&address_space) { 32 } else { 64 }
+}
+
 /// The width of a number or pointer.
 pub(super) fn scalar_bits(cx: &Context, ty: Type) -> Option<u64> {
     match PointerType::cast(cx, ty) {
-        Some(pointer) => Some(if NARROW_SPACES.contains(&pointer.address_space(cx)) { 32 } else { 64 }),
+        Some(pointer) => Some(pointer_bits(pointer.address_space(cx))),
         None if ty == Type::INDEX => Some(64),
         None => ty.int_width(cx).or_else(|| Some(ty.float_format(cx)?.width())).map(u64::from),
     }

@@ -8,6 +8,7 @@ mod float_arithmetic;
 mod gep;
 mod layout;
 mod memory;
+mod target;
 mod types;
 mod values;
 
@@ -17,6 +18,7 @@ pub use self::attributes::*;
 pub use self::gep::*;
 pub use self::layout::*;
 pub use self::memory::*;
+pub use self::target::*;
 pub use self::types::*;
 pub use self::values::*;
 

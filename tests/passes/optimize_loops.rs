@@ -149,3 +149,43 @@ fn remarks_are_about_the_final_code() {
     let said: Vec<_> = manager.report().remarks.iter().map(|remark| (remark.goal, remark.reason)).collect();
     assert_eq!(said, [(Goal::Hoist, Reason::MayAlias), (Goal::Reduce, Reason::NoRecurrence)]);
 }
+
+/// On i386 the struct takes 12 bytes and its last field is at 4; on x86-64 those are 16 and 8.
+#[rstest]
+#[case::none("", true)]
+#[case::x86_64(r#"llvm.data_layout = "e-m:e-p270:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128""#, true)]
+#[case::aarch64(r#"llvm.data_layout = "e-i8:8:32-i64:64-i128:128-Fn32", llvm.target_triple = "aarch64""#, true)]
+#[case::same_table(
+    "dlti.dl_spec = #dlti.dl_spec<!llvm.ptr = dense<64> : vector<4xi64>, i1 = dense<8> : vector<2xi64>>",
+    true
+)]
+#[case::i386(r#"llvm.data_layout = "e-m:e-p:32:32-i128:128-f64:32:64-f80:32-n8:16:32-S128""#, false)]
+#[case::wasm32(r#"llvm.data_layout = "e-m:e-p:32:32-i64:64-i128:128-n32:64-S128""#, false)]
+#[case::only_a_triple(r#"llvm.target_triple = "i386-pc-linux""#, false)]
+#[case::other_table("dlti.dl_spec = #dlti.dl_spec<i64 = dense<[32, 64]> : vector<2xi64>>", false)]
+#[case::narrow_pointers("dlti.dl_spec = #dlti.dl_spec<!llvm.ptr = dense<[32, 64, 64]> : vector<3xi64>>", false)]
+fn a_struct_is_taken_apart_only_where_its_layout_is_known(#[case] target: &str, #[case] is_known: bool) {
+    let text = format!(
+        "module attributes {{{target}}} {{ module {{
+          func.func @f(%n: i64, %one: i64, %p: !llvm.ptr, %q: !llvm.ptr) {{
+            %field = llvm.getelementptr %p[0, 1] : (!llvm.ptr) -> !llvm.ptr, !llvm.struct<(i32, i64)>
+            %bytes = llvm.getelementptr %p[4] : (!llvm.ptr) -> !llvm.ptr, i8
+            %before = llvm.load %bytes : !llvm.ptr -> i32
+            llvm.store %n, %field : i64, !llvm.ptr
+            %after = llvm.load %bytes : !llvm.ptr -> i32
+            scf.for %i = %one to %n step %one : i64 {{
+              %record = llvm.getelementptr %p[%i] : (!llvm.ptr, i64) -> !llvm.ptr, !llvm.struct<(i32, i64)>
+              %row = llvm.getelementptr %q[%i] : (!llvm.ptr, i64) -> !llvm.ptr, !llvm.array<3 x i32>
+              llvm.store %before, %record : i32, !llvm.ptr
+              llvm.store %after, %row : i32, !llvm.ptr
+            }}
+            return
+          }}
+        }} }}"
+    );
+    for passes in ["optimize-loops", "cse,loop-exit-values,strength-reduce"] {
+        let outcome = harness().run(passes, &text);
+        let counts = ["llvm.load", "!llvm.struct", "!llvm.array"].map(|word| outcome.text().matches(word).count());
+        assert_eq!(counts, if is_known { [1, 1, 0] } else { [2, 2, 0] }, "{}", outcome.text());
+    }
+}

@@ -151,7 +151,7 @@ impl LoopAccesses {
     ) -> impl Iterator<Item = Touch> + Clone + use<'_> {
         let range = self.range(within);
         let index = self.index.get_or_insert_with(|| Index::new(body, alias, &self.touches));
-        let positions = Address::of(body, &touch).and_then(|address| index.cells.get(&address.cell));
+        let positions = Address::of(body, alias.layouts, &touch).and_then(|address| index.cells.get(&address.cell));
         positions.map_or(&[][..], |positions| part(positions, &range)).iter().map(|&position| self.touches[position])
     }
 
@@ -176,7 +176,7 @@ impl LoopAccesses {
             return early;
         }
         let (suspects, excuses) =
-            self.index.get_or_insert_with(|| Index::new(body, alias, touches)).tallies(body, query);
+            self.index.get_or_insert_with(|| Index::new(body, alias, touches)).tallies(body, alias, query);
         let (mut pending, mut budget) = (vec![rest], SEARCH_LIMIT);
         while let Some(range) = pending.pop() {
             let excused = excuses.iter().map(|excuse| excuse.within(&range)).max().unwrap_or(0);
@@ -204,7 +204,7 @@ impl Index {
             for class in alias.classes(body, touch.object.root) {
                 groups(touch).for_each(|(group, _)| index.classes.entry((class, group)).or_default().push(position));
             }
-            let Some(Address { cell, extents }) = Address::of(body, touch) else { continue };
+            let Some(Address { cell, extents }) = Address::of(body, alias.layouts, touch) else { continue };
             index.cells.entry(cell).or_default().push(position);
             for extent in extents {
                 let marks = index.rulers.entry(extent.ruler).or_default();
@@ -216,12 +216,12 @@ impl Index {
     }
 
     /// The touches whose objects may overlap the query's, and for each of its rulers those of them that lie elsewhere.
-    fn tallies(&self, body: &Body, query: &Query) -> (Tally<'_>, Vec<Tally<'_>>) {
+    fn tallies(&self, body: &Body, alias: &AliasAnalysis<'_>, query: &Query) -> (Tally<'_>, Vec<Tally<'_>>) {
         let mut suspects = Tally::default();
         for &class in &query.rivals {
             groups(&query.touch).for_each(|(group, sign)| suspects.add(self.classes.get(&(class, group)), sign));
         }
-        let Some(address) = Address::of(body, &query.touch) else { return (suspects, Vec::new()) };
+        let Some(address) = Address::of(body, alias.layouts, &query.touch) else { return (suspects, Vec::new()) };
         suspects.add(self.cells.get(&address.cell).filter(|_| query.spares_own_cell), -1);
         let excuses = address.extents.iter().filter_map(|extent| {
             let (marks, mut elsewhere) = (self.rulers.get(&extent.ruler)?, Tally::default());

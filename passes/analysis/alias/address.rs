@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 
+use oxlir_dialects::llvm::KnownLayouts;
 use oxlir_ir::{Access, Addressing, Attribute, Body, DYNAMIC, Type, Value, ViewKind};
 use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
@@ -60,14 +61,14 @@ pub(super) struct Address {
 
 impl Address {
     /// The address of a plain access.
-    pub fn of(body: &Body, touch: &Touch) -> Option<Self> {
+    pub fn of(body: &Body, layouts: KnownLayouts, touch: &Touch) -> Option<Self> {
         let (access, _) = plain_access(body, touch.op)?;
         let ty = body.ty(access.value);
         let cell = Cell { object: touch.object, base: access.base, map: None, subscripts: SmallVec::new(), ty };
         let mut address = Self { cell, extents: SmallVec::new() };
         let bytes = body.interface::<dyn Addressing>(touch.op)?.bytes(body, touch.op);
         match (bytes, Linear::subscripts(body, access)) {
-            (Some(bytes), _) if access.indices.is_empty() => address.follow_pointer(body, bytes),
+            (Some(bytes), _) if access.indices.is_empty() => address.follow_pointer(body, layouts, bytes),
             (_, Some(subscripts)) => address.follow_subscripts(body, subscripts),
             (_, None) => address.keep_as_written(access),
         }
@@ -87,17 +88,21 @@ impl Address {
         self.cell.subscripts = access.indices.iter().map(input).collect();
     }
 
-    fn follow_pointer(&mut self, body: &Body, bytes: u64) {
+    fn follow_pointer(&mut self, body: &Body, layouts: KnownLayouts, bytes: u64) {
         let mut distance = Linear::default();
         for _ in 0..SEARCH_LIMIT {
-            let Some(offset) = body.defining_op(self.cell.base).and_then(|op| body.pointer_offset(op)) else { break };
+            let Some(offset) = body.defining_op(self.cell.base).and_then(|op| layouts.pointer_offset(body, op)) else {
+                break;
+            };
             distance = distance.plus(body, &Linear::constant(offset.constant), 1);
             distance =
                 offset.strides.iter().fold(distance, |sum, &(index, stride)| sum.plus_value(body, index, stride));
             self.cell.base = offset.base;
         }
         self.cell.subscripts.push(distance.clone());
-        if let Ok(length @ 1..=MAX_LENGTH) = i64::try_from(bytes) {
+        if let Ok(length @ 1..=MAX_LENGTH) = i64::try_from(bytes)
+            && layouts.includes(body.cx(), self.cell.ty)
+        {
             self.measure(self.cell.base, Axis::Flat, &[distance], length);
         }
     }

@@ -12,6 +12,7 @@ mod escapes;
 mod linear;
 mod objects;
 
+use oxlir_dialects::llvm::KnownLayouts;
 use oxlir_ir::{Access, Addressing, Body, EffectKind, Op, OpRef, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -76,6 +77,7 @@ type Classes = SmallVec<[Class; 5]>;
 /// Answers questions about the memory of one body. Making one costs nothing.
 pub struct AliasAnalysis<'a> {
     function: Option<OpRef<'a>>,
+    layouts: KnownLayouts,
     /// The object of each value that has been traced.
     views: FxHashMap<Value, Object>,
     escapes: Escapes,
@@ -83,9 +85,14 @@ pub struct AliasAnalysis<'a> {
 
 impl<'a> AliasAnalysis<'a> {
     /// An analysis of the body of `function`, as [`PassContext::function`](oxlir_ir::pass::PassContext::function) gives
-    /// it. Without the function, its promises about its arguments are not used.
+    /// it. Without the function, its promises about its arguments are not used, nor the data layout of its module.
     pub fn new(function: Option<OpRef<'a>>) -> Self {
-        Self { function, views: FxHashMap::default(), escapes: Escapes::default() }
+        Self {
+            function,
+            layouts: KnownLayouts::around(function),
+            views: FxHashMap::default(),
+            escapes: Escapes::default(),
+        }
     }
 
     /// How the memory that `a` itself touches relates to that of `b`. Ops within them do not count.
@@ -179,7 +186,8 @@ impl<'a> AliasAnalysis<'a> {
         if !is_rival || ours.object.is_distinct_from(theirs.object) {
             return Alias::No;
         }
-        let addresses = (ours.object == theirs.object).then(|| Address::of(body, ours).zip(Address::of(body, theirs)));
+        let address = |touch| Address::of(body, self.layouts, touch);
+        let addresses = (ours.object == theirs.object).then(|| address(ours).zip(address(theirs)));
         match addresses.flatten() {
             Some((ours, theirs)) if ours.cell == theirs.cell => Alias::Must,
             Some((ours, theirs)) if ours.is_apart_from(&theirs) => Alias::No,

@@ -192,7 +192,7 @@ impl ScalarEvolution {
         } else if let Some(model) = body.interface::<dyn AffineArithmetic>(op) {
             Definition::Affine(op, model)
         } else {
-            let offset = body.pointer_offset(op).filter(|_| is_tracked(cx, ty) && !is_integer(value))?;
+            let offset = self.layouts.pointer_offset(body, op).filter(|_| is_tracked(cx, ty) && !is_integer(value))?;
             let is_scalar = body.ty(offset.base) == ty && offset.strides.iter().all(|&(index, _)| is_integer(index));
             is_scalar.then_some(Definition::Address(offset))?
         };

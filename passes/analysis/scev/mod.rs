@@ -31,8 +31,9 @@ mod solve;
 mod trips;
 mod users;
 
+use oxlir_dialects::llvm::KnownLayouts;
 use oxlir_ir::rewrite::Listener;
-use oxlir_ir::{Body, Op, Traits, Type, Value, WalkOrder};
+use oxlir_ir::{Body, Op, OpRef, Traits, Type, Value, WalkOrder};
 
 use self::cache::{Cache, Key};
 pub use self::expand::{Budget, Expander, Obstacle, Plan, Site};
@@ -63,13 +64,28 @@ pub struct ScalarEvolution {
     cache: Cache,
     loops: Loops,
     scopes: Scopes,
+    layouts: KnownLayouts,
 }
 
 impl ScalarEvolution {
-    /// An analysis that knows nothing yet.
+    /// An analysis that knows nothing yet. It takes addresses to be laid out as on x86-64.
     pub fn new(body: &Body) -> Self {
+        Self::with_layouts(body, KnownLayouts::All)
+    }
+
+    /// Like [`ScalarEvolution::new`], but it heeds the data layout that the modules around `function` state.
+    pub fn within(body: &Body, function: Option<OpRef<'_>>) -> Self {
+        Self::with_layouts(body, KnownLayouts::around(function))
+    }
+
+    /// Forgets all that it has found out about `body`.
+    pub fn reset(&mut self, body: &Body) {
+        *self = Self::with_layouts(body, self.layouts);
+    }
+
+    fn with_layouts(body: &Body, layouts: KnownLayouts) -> Self {
         let exprs = Expressions::new(body.cx());
-        Self { exprs, cache: Cache::new(body), loops: Loops::default(), scopes: Scopes::default() }
+        Self { exprs, cache: Cache::new(body), loops: Loops::default(), scopes: Scopes::default(), layouts }
     }
 
     /// The expression of `value`, or `None` if its type has no [width](width_of) and cannot be a pointer. A loop's

@@ -17,7 +17,7 @@ pub fn pass() -> Pass {
 /// For each function, an entry for each loop, and for each integer or address that an op or a loop defines.
 pub fn report(module: &Module) -> String {
     report::render(module, |body, report| {
-        let mut scev = ScalarEvolution::new(body);
+        let mut scev = ScalarEvolution::within(body, Some(report.header));
         for op in body.walk_regions(body.roots(), WalkOrder::Pre) {
             if body.is_loop(op) {
                 describe_loop(body, &mut scev, op, report);
