@@ -1,11 +1,25 @@
 //! Atomic updates of one element.
 
 use oxlir_ir::classes::{AnyType, Index};
-use oxlir_ir::{Builder, Op, Result, Traits, Value, Verifier, WalkOrder, op};
+use oxlir_ir::{Body, Builder, Effect, EffectKind, MemoryEffects, Op, Result, Traits, Value, Verifier, WalkOrder, op};
 
 use super::layout::require_subscripts;
 use super::{AtomicMemRef, AtomicScalar, element_of};
 use crate::arith::AtomicKind;
+
+/// MLIR lowers an atomic with the ordering `acq_rel`, so it may take a lock, and then any shared memory may change.
+struct Synchronizes {
+    /// The position of that operand.
+    memref: usize,
+}
+
+impl MemoryEffects for Synchronizes {
+    fn effects(&self, body: &Body, op: Op, report: &mut dyn FnMut(Effect)) {
+        for on in [Some(body.operands(op)[self.memref]), None] {
+            [EffectKind::Read, EffectKind::Write].into_iter().for_each(|kind| report(Effect { kind, on }));
+        }
+    }
+}
 
 /// Combines an element with a value in one indivisible step, and gives what the element was before.
 ///
@@ -19,13 +33,12 @@ use crate::arith::AtomicKind;
     "memref.atomic_rmw",
     format = "$kind $value `,` $memref `[` $indices `]` attr-dict `:` `(` type($value) `,` type($memref) `)` `->` type($result)",
     verify = verify_atomic,
-    implements(oxlir_ir::Borrows = ())
+    implements(oxlir_ir::Borrows = (), MemoryEffects = Synchronizes { memref: 1 })
 )]
 pub struct AtomicRmw {
     kind: Prop<AtomicKind>,
     #[type_from(memref, element_of)]
     value: Operand<AtomicScalar>,
-    #[effects(Read, Write)]
     memref: Operand<AtomicMemRef>,
     indices: Operands<Index>,
     #[same_type(value)]
@@ -67,10 +80,10 @@ fn verify_atomic(op: AtomicRmw, v: &Verifier<'_>) -> Result<()> {
     verify = verify_generic_atomic,
     verify_regions = verify_no_effects,
     terminator = AtomicYield,
-    builder = false
+    builder = false,
+    implements(MemoryEffects = Synchronizes { memref: 0 })
 )]
 pub struct GenericAtomicRmw {
-    #[effects(Read, Write)]
     memref: Operand<AtomicMemRef>,
     indices: Operands<Index>,
     #[type_from(memref, element_of)]

@@ -29,9 +29,6 @@ const LOAD_LIMIT: usize = 8;
 /// How many cells of the loops within it a loop is asked to take over, and how many conditionals a store is seen through.
 const SEARCH_LIMIT: usize = 256;
 
-/// How many regions may lie between an allocation and a loop, for its cells to count as private there.
-const PRIVACY_LIMIT: usize = 16;
-
 /// Turns each element that a loop within `regions` reads and writes at an invariant address, and that nothing else in
 /// the loop may touch, into a carried value of the outermost such loop. One that may not run is guarded. Run
 /// [`hoist_invariants`](super::hoist_invariants) first: an address that is computed in a loop counts as changing there.
@@ -235,15 +232,9 @@ impl<'a, 'f> Planner<'a, 'f> {
     }
 
     /// Whether `store` may be added after the loop `top` in any run: it is in bounds of a live allocation that has not
-    /// escaped, and that the trips of no parallel loop share.
+    /// escaped, so that no other thread has it either.
     fn is_private(&mut self, store: Touch, top: Op) -> bool {
-        let (body, Root::Allocation(buffer)) = (self.body, store.object.root) else { return false };
-        let depth = |region: Option<Region>| region.map_or(0, |region| body.depth(region));
-        let between = depth(body.parent_region(top)).saturating_sub(depth(body.value_region(buffer)));
-        let is_sequential = |op| body.interface::<dyn LoopLike>(op).is_none_or(|model| model.is_sequential());
-        between <= PRIVACY_LIMIT
-            && body.ancestors(top).take(between).all(is_sequential)
-            && is_safe_before(body, &mut self.alias, store.op, top)
+        matches!(store.object.root, Root::Allocation(_)) && is_safe_before(self.body, &mut self.alias, store.op, top)
     }
 
     /// Whether `op`, which stands directly in the loop `owner` or else is not sure to run, runs on its first trip.

@@ -3,7 +3,7 @@
 //! Every use counts as an escape unless an interface says otherwise, so a value that the analysis cannot trace is never
 //! derived from an object that has not escaped. Order is known only within the block that defines the object.
 
-use oxlir_ir::{Addressing, Body, Borrows, Conditional, EffectKind, Op, Region, Value, ViewLike};
+use oxlir_ir::{Addressing, Body, Borrows, Conditional, EffectKind, LoopLike, Op, Region, Value, ViewLike};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// When something first happens to an object.
@@ -24,7 +24,8 @@ struct Fate {
 #[derive(Clone, Copy)]
 struct Holder {
     op: Op,
-    /// Whether only loops and conditionals lie between. Another op might keep its region, and run it later.
+    /// Whether only sequential loops and conditionals lie between. Another op might run its region later, or on
+    /// another thread.
     is_direct: bool,
 }
 
@@ -109,7 +110,8 @@ impl Escapes {
             return known;
         }
         let owner = body.region_owner(inner)?;
-        let is_direct = body.is_loop(owner) || body.interface::<dyn Conditional>(owner).is_some();
+        let is_sequential = body.interface::<dyn LoopLike>(owner).is_some_and(|model| model.is_sequential());
+        let is_direct = is_sequential || body.interface::<dyn Conditional>(owner).is_some();
         let outer = oxlir_ir::with_stack(|| self.holder(body, owner, object));
         let holder = outer.map(|outer| Holder { is_direct: outer.is_direct && is_direct, ..outer });
         self.holders.insert((inner, home), holder);

@@ -91,6 +91,27 @@ fn a_private_cell_needs_no_store_that_is_sure_to_run(#[case] code: &str, #[case]
     assert_eq!((loop_depths(&outcome, ".store"), outcome.statistic("guarded")), (vec![depth], 0));
 }
 
+/// `LOCKED` is a loop that adds to a cell after an atomic on other memory.
+#[rstest]
+fn no_access_of_a_shared_cell_leaves_a_lock(
+    #[values(
+        "memref.atomic_rmw assign %one, %lock[] : (i32, memref<i32>) -> i32",
+        "memref.generic_atomic_rmw %lock[] : memref<i32> { ^bb0(%held: i32): memref.atomic_yield %one : i32 }"
+    )]
+    atomic: &str,
+    #[values(
+        ("%a", "LOCKED", 0),
+        ("%own", "LOCKED", 1),
+        ("%own", "scf.parallel (%j) = (%c0) to (%c4) step (%c1) { LOCKED }", 0)
+    )]
+    (cell, around, promoted): (&str, &str, u64),
+) {
+    let locked = format!("scf.for %i = %c0 to %c4 step %c1 {{ %was = {atomic} ADD }}");
+    let start = "%one = arith.constant 1 : i32 %lock = memref.alloca() : memref<i32> %own = memref.alloca() : M";
+    let text = with_cell(&format!("{start} {}", around.replace("LOCKED", &locked))).replace("%a[", &format!("{cell}["));
+    assert_eq!(settled("promote-cells", &text).statistic("promoted"), promoted);
+}
+
 #[rstest]
 #[case::plain("", "", 1)]
 #[case::volatile("volatile", "", 0)]
