@@ -168,7 +168,7 @@ fn only_what_cannot_trap_or_branch_on_poison_is_speculatable(#[case] code: &str,
 )]
 #[case(
     "%0:2 = affine.delinearize_index %i into (4) : index, index affine.store %n, %m[%0#1 + %0#0 * 2] : memref<?xindex>",
-    "[%1#1 + %1#0 * 2]"
+    "%1#1, %1#0) <{map = #map}>"
 )]
 #[case("affine.parallel (%j, %k) = (0, 0) to (%n, min(%i + %n, 4)) {}", "to (%arg0, min(%arg0 + %arg3, 4))")]
 fn reads_and_prints(#[case] code: &str, #[case] printed: &str) {
