@@ -68,6 +68,12 @@ impl Escapes {
             return fate;
         }
         let (mut fate, mut pending, mut views) = (Fate::default(), vec![object], FxHashSet::default());
+        // Another memory space may give one buffer to many threads, as that of a GPU's workgroup does.
+        if let Some(allocation) = body.defining_op(object)
+            && body.ty(object).memory_space(body.cx()).is_some()
+        {
+            fate.escape = Onset { happens: true, first: Some(allocation) };
+        }
         while let Some(value) = pending.pop() {
             for user in body.users(value) {
                 let holder = self.holder(body, user, object);

@@ -116,6 +116,7 @@ fn a_narrow_index_is_a_sum_only_if_it_cannot_wrap(#[case] flags: &str, #[case] e
     r#""a.closure"() ({ memref.store %k, %new[%i] : M }) : () -> () %r = memref.load %new[%i] : M"#,
     Alias::May
 )]
+#[case::other_memory_space("%w = memref.alloc() : memref<i32, 3> %r = memref.load %w[] : memref<i32, 3>", Alias::May)]
 #[case::global("%r = memref.load %g[%i] : M", Alias::May)]
 #[case::noalias("%r = llvm.load %own : P -> i32", Alias::No)]
 #[case::noalias_stored("llvm.store %own, %p : P, P %r = llvm.load %own : P -> i32", Alias::May)]
