@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use oxlir::pass::Verification;
 use oxlir::prelude::*;
 
 use crate::measure::{self, Threads, own_memory};
 use crate::table::Table;
-use crate::{Result, tools, workloads};
+use crate::{Result, workloads};
 
 const GOAL: f64 = 1.5;
 /// A pass that takes longer than this is stopped.
@@ -34,9 +35,12 @@ pub fn probe(pass: &str, shape: &str, scale: usize) -> Result<()> {
         println!("over {} s", PATIENCE.as_secs());
         std::process::exit(1)
     });
-    let time = |module: &mut Module| {
+    let time = |module: &mut Module| -> Result<f64> {
+        let pipeline = passes::registry().parse_passes(module.cx(), pass)?;
+        let mut manager = PassManager::new(pipeline).with_verification(Verification::Never);
         let start = measure::processor_seconds();
-        tools::pass_seconds(module, pass).map(|_| measure::processor_seconds() - start)
+        manager.run(module)?;
+        Ok(measure::processor_seconds() - start)
     };
     Threads::One.install(|| {
         let (idle, mut module) = (own_memory("RssAnon"), make(scale));

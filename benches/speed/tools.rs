@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use oxlir::pass::Verification;
 use oxlir::prelude::*;
 
 use crate::measure::{self, Cost, Threads, is_installed, report_of};
@@ -16,6 +15,8 @@ pub const MLIR_OPT: &str = "mlir-opt-22";
 pub const UNREGISTERED: &str = "--allow-unregistered-dialect";
 const TRANSLATE: &str = "mlir-translate-22";
 const LLVM_OPT: &str = "opt-22";
+/// The line of our timing report that has the wall time of all passes.
+const PIPELINE: &str = "Pipeline";
 const LICM: &str = "--loop-invariant-code-motion";
 
 /// Builds `oxlir-opt` with the default features, whatever ours are: `mlir` would link all of MLIR into it.
@@ -111,14 +112,6 @@ pub fn corpora(table: &mut Table, folder: &Path, corpora: &[&PathBuf]) -> Result
     Ok(())
 }
 
-/// Runs passes on `module` without verifying, and gives the seconds that took.
-pub fn pass_seconds(module: &mut Module, passes: &str) -> Result<f64> {
-    let pipeline = passes::registry().parse_passes(module.cx(), passes)?;
-    let (mut manager, mut outcome) = (PassManager::new(pipeline).with_verification(Verification::Never), Ok(()));
-    let seconds = measure::seconds(|| outcome = manager.run(module));
-    Ok(outcome.map(|()| seconds)?)
-}
-
 /// Adds up the wall time of the lines of a timing report that name one of `passes`. It is in their last column.
 fn reported_time(command: &mut Command, passes: &[&str]) -> Result<Cost> {
     let report = report_of(command)?;
@@ -131,29 +124,26 @@ fn reported_time(command: &mut Command, passes: &[&str]) -> Result<Cost> {
     Ok(Cost::time(total.ok_or_else(|| format!("no time for {passes:?} in:\n{report}"))?))
 }
 
-fn in_process(module: &Module, passes: &str, threads: Threads) -> Result<Cost> {
-    threads.install(|| pass_seconds(&mut module.clone(), passes).map(Cost::time))
+/// The time that `tool` reports for the lines that start with `lines`, when it runs `passes` without verifying.
+fn pass_time(tool: &str, input: &str, passes: &[&str], lines: &[&str], threads: Threads) -> Result<Cost> {
+    let flags = [input, "--verify-each=false", "--mlir-timing"];
+    reported_time(Command::new(tool).args(flags).args(passes).args(threads.flag()), lines)
 }
 
 fn clean_up(table: &Table, name: &str, folder: &Path) -> Result<Option<[Ratios; 2]>> {
-    let module = workloads::mixed(1000, 200, 3);
-    let input = write_input(folder, &module, PrintOptions::default())?;
-    let peer = |threads: Threads| {
-        let flags = [&input, "--canonicalize", "--cse", "--verify-each=false", "--mlir-timing"];
-        reported_time(Command::new(MLIR_OPT).args(flags).args(threads.flag()), &["Canonicalizer", "CSE"])
-    };
-    table.row(name, &|threads| in_process(&module, "canonicalize,cse", threads), if_installed(&[MLIR_OPT], &peer))
+    let input = write_input(folder, &workloads::mixed(1000, 200, 3), PrintOptions::default())?;
+    let time = |tool, lines, threads| pass_time(tool, &input, &["--canonicalize", "--cse"], lines, threads);
+    let peer = |threads| time(MLIR_OPT, &["Canonicalizer", "CSE"], threads);
+    table.row(name, &|threads| time(OURS, &[PIPELINE], threads), if_installed(&[MLIR_OPT], &peer))
 }
 
 fn optimize_loops(table: &Table, name: &str, folder: &Path) -> Result<Option<[Ratios; 2]>> {
     let input = write_input(folder, &workloads::mixed(1000, 200, 3), PrintOptions::default())?;
-    build_ours()?;
     end_to_end(table, name, &input, [&["--optimize-loops"], &["--canonicalize", "--cse", LICM]])
 }
 
 fn strength_reduction(table: &Table, name: &str, folder: &Path) -> Result<Option<[Ratios; 2]>> {
-    let module = workloads::nests(2000, 3);
-    let input = write_input(folder, &module, PrintOptions::default())?;
+    let input = write_input(folder, &workloads::nests(2000, 3), PrintOptions::default())?;
     let (lowered, translated) = (format!("{input}.lowered"), format!("{input}.ll"));
     // Without a target LLVM knows no legal integer types, and reduces nothing.
     let target = format!("-mtriple={}", std::env::consts::ARCH);
@@ -167,7 +157,7 @@ fn strength_reduction(table: &Table, name: &str, folder: &Path) -> Result<Option
         report_of(Command::new(MLIR_OPT).args([&input, "-o", &lowered]).args(lowering))?;
         report_of(Command::new(TRANSLATE).args([&lowered, "--mlir-to-llvmir", "-o", &translated]))?;
     }
-    table.row(name, &|threads| in_process(&module, "strength-reduce", threads), peer)
+    table.row(name, &|threads| pass_time(OURS, &input, &["--strength-reduce"], &[PIPELINE], threads), peer)
 }
 
 pub fn passes(table: &mut Table, folder: &Path) -> Result<()> {
@@ -179,13 +169,10 @@ pub fn passes(table: &mut Table, folder: &Path) -> Result<()> {
     ];
     for (pass, label, goal, row) in rows {
         let name = format!("passes/{pass}");
-        match passes::registry().get(pass) {
-            _ if !table.wants(&name) => {}
-            None => table.note(&name, "skipped: there is no such pass"),
-            Some(_) => {
-                let ratios = row(table, &name, folder)?;
-                table.summary(label, goal, ratios.as_slice());
-            }
+        if table.wants(&name) {
+            build_ours()?;
+            let ratios = row(table, &name, folder)?;
+            table.summary(label, goal, ratios.as_slice());
         }
     }
     Ok(())

@@ -6,8 +6,6 @@ use super::{ARGUMENT, Block, Body, Id, NO_EXTRA, NO_USE, Op, Region, Value};
 const MOST_COPIED_BYTES: usize = 256 << 10;
 
 const CACHE_LINE_BYTES: usize = 64;
-/// Further into an arena the processor fetches ahead by itself.
-const MOST_PREFETCHED_LINES: usize = 32;
 
 /// Calls `$each!(arena)` for every arena of a body.
 macro_rules! for_arenas {
@@ -60,7 +58,7 @@ impl Body {
         macro_rules! touch {
             ($($arena:ident $(.$field:ident)?),*) => {$(
                 let entries_per_line = CACHE_LINE_BYTES.div_ceil(self.$arena.first().map_or(1, size_of_val));
-                for entry in self.$arena.iter().step_by(entries_per_line).take(MOST_PREFETCHED_LINES) {
+                for entry in self.$arena.iter().step_by(entries_per_line) {
                     std::hint::black_box((*entry)$(.$field)?);
                 }
             )*};
