@@ -187,6 +187,22 @@ fn custom_syntax_that_mlir_cannot_read_is_not_written(#[case] op: &str, #[case] 
     module.verify_round_trip().unwrap();
 }
 
+#[test]
+fn no_alias_captures_a_name_that_opaque_text_left_undefined() {
+    let module =
+        parse("#a = #t.x<#b, #map>\n#b = 1\n\"t.op\"() {a = #t.y<#b, #a>, m = affine_map<(d0) -> (d0)>} : () -> ()");
+    expect![[r##"
+        #a = #t.x<#b, #map>
+        #map1 = affine_map<(d0) -> (d0)>
+        #renamed = 1 : i64
+        module {
+          "t.op"() {a = #t.y<#renamed, #a>, m = #map1} : () -> ()
+        }
+    "##]]
+    .assert_eq(&module.to_string());
+    module.verify_round_trip().unwrap();
+}
+
 fn with_names(text: &str) -> Module {
     Module::parse_source(&context(), Source::new("names.mlir", text.into()), ParseOptions { keep_names: true }).unwrap()
 }

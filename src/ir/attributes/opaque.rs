@@ -21,6 +21,8 @@ pub struct Opaque {
 pub enum OpaqueReference {
     /// The name in `#name` or `!name`, and what it stands for.
     Alias(TypeOrAttr),
+    /// The name after this `#` or `!`, which was no alias there. No alias is written under it, which would capture it.
+    Undefined(u8),
     /// The number in `distinct[0]`.
     Distinct(DistinctId),
     /// The key in `dense_resource<key>`, as a string attribute.

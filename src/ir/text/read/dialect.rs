@@ -269,10 +269,12 @@ impl<'a> Reader<'a> {
             ([], b'"') => (start..self.string_at(start)?.1, None),
             ([], sigil @ (b'#' | b'!')) => {
                 let name = self.suffix_at(start + 1);
-                let is_alias = self.is_alias(start, name);
-                let target = self.visible_alias(sigil, name).filter(|_| is_alias);
-                self.memo.undefined_names += usize::from(is_alias && target.is_none());
-                (start + 1..start + 1 + name.len(), target.map(OpaqueReference::Alias))
+                let reference = (!name.is_empty() && self.is_alias(start, name)).then(|| {
+                    let target = self.visible_alias(sigil, name);
+                    self.memo.undefined_names += usize::from(target.is_none());
+                    target.map_or(OpaqueReference::Undefined(sigil), OpaqueReference::Alias)
+                });
+                (start + 1..start + 1 + name.len(), reference)
             }
             ([], _) => (start..start + 1, None),
             (b"distinct", b'[') => {

@@ -1,7 +1,9 @@
 //! Chooses the aliases, distinct numbers and resources of a file from what a dry run has met.
 //!
 //! Names and numbers inside opaque text are kept, and generated ones steer around them. A kept one changes only if
-//! another source uses it for something else.
+//! other text uses it for something else, or for nothing.
+
+use std::borrow::Cow;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -65,6 +67,7 @@ struct Survey<'a> {
     /// Those that may get an alias, outermost first.
     aliasable: Vec<TypeOrAttr>,
     kept_names: IndexSet<(&'a [u8], TypeOrAttr), FxBuildHasher>,
+    undefined_names: Vec<(u8, &'a [u8])>,
     kept_numbers: IndexSet<DistinctId, FxBuildHasher>,
 }
 
@@ -86,6 +89,7 @@ impl<'a> Survey<'a> {
                         self.kept_names.insert((text, value));
                         pending.push(Mention { value, role: Role::Leading });
                     }
+                    OpaqueReference::Undefined(sigil) => self.undefined_names.push((sigil, text)),
                     OpaqueReference::Distinct(id) => drop(self.kept_numbers.insert(id)),
                     OpaqueReference::Resource(_) => {}
                 }
@@ -99,7 +103,7 @@ impl<'a> Survey<'a> {
 /// Hands out `stem`, `stem1`, `stem2` and so on, but no name that opaque text uses.
 #[derive(Default)]
 struct Namer<'a> {
-    kept: FxHashMap<(u8, &'a [u8]), TypeOrAttr>,
+    kept: FxHashMap<(u8, &'a [u8]), Option<TypeOrAttr>>,
     next_suffix: FxHashMap<Name, usize>,
 }
 
@@ -138,30 +142,32 @@ impl Aliases {
 
     fn define(&mut self, cx: &Context, survey: &Survey, local_scope: bool) {
         let mut namer = Namer::default();
+        namer.kept.extend(survey.undefined_names.iter().map(|&name| (name, None)));
         for &(name, value) in &survey.kept_names {
-            namer.kept.entry((value.sigil(), name)).or_insert(value);
+            namer.kept.entry((value.sigil(), name)).or_insert(Some(value));
         }
         let has_kept_name: FxHashSet<_> = survey.kept_names.iter().map(|&(_, value)| value).collect();
-        let kept = survey.kept_names.iter().map(|&(name, value)| (name, value, None));
+        // Renamed before they are sorted, so that the order is the same when the output is read and written again.
+        let mut kept = Vec::new();
+        for &(name, value) in &survey.kept_names {
+            let mut written = Cow::Borrowed(name);
+            if namer.kept[&(value.sigil(), name)] != Some(value) {
+                written = namer.fresh(value.sigil(), b"renamed").into_vec().into();
+                self.renamed.entry(value).or_default().push((name.into(), written.as_ref().into()));
+            }
+            kept.push((written, value, None));
+        }
         let generated = survey.aliasable.iter().filter(|value| !local_scope && !has_kept_name.contains(value));
         let generated = generated.filter_map(|&value| {
-            Some((value.alias_stem(cx)?.as_bytes(), value, Some(survey.roles[&value] == Role::Deferrable)))
+            Some((value.alias_stem(cx)?.as_bytes().into(), value, Some(survey.roles[&value] == Role::Deferrable)))
         });
 
-        let mut wanted: Vec<_> = kept.chain(generated).collect();
-        wanted.sort_by_cached_key(|&(stem, value, _)| {
-            (value.summary(cx).alias_rank.max(1), matches!(value, TypeOrAttr::Attr(_)), stem)
+        let mut wanted: Vec<_> = kept.into_iter().chain(generated).collect();
+        wanted.sort_by_cached_key(|(stem, value, _)| {
+            (value.summary(cx).alias_rank.max(1), matches!(value, TypeOrAttr::Attr(_)), stem.clone())
         });
         for (stem, value, deferred) in wanted {
-            let name = match deferred {
-                Some(_) => namer.fresh(value.sigil(), stem),
-                None if namer.kept[&(value.sigil(), stem)] == value => stem.into(),
-                None => {
-                    let name = namer.fresh(value.sigil(), b"renamed");
-                    self.renamed.entry(value).or_default().push((stem.into(), name.clone()));
-                    name
-                }
-            };
+            let name = if deferred.is_some() { namer.fresh(value.sigil(), &stem) } else { stem.into() };
             if !local_scope && value.alias_stem(cx).is_some() {
                 self.printed_by.entry(value).or_insert(self.definitions.len());
             }
@@ -191,7 +197,7 @@ impl Aliases {
                         self.distinct_numbers.entry(id).or_insert_with(|| free_numbers.next().unwrap_or_default());
                     }
                     OpaqueReference::Resource(key) => drop(self.resources.insert(key)),
-                    OpaqueReference::Alias(_) => {}
+                    OpaqueReference::Alias(_) | OpaqueReference::Undefined(_) => {}
                 }
             }
             let first_child = pending.len();
@@ -229,5 +235,6 @@ fn own_references(cx: &Context, value: TypeOrAttr) -> impl Iterator<Item = Opaqu
 }
 
 fn needs_numbering(cx: &Context, value: TypeOrAttr) -> bool {
-    own_references(cx, value).any(|reference| !matches!(reference, OpaqueReference::Alias(_)))
+    own_references(cx, value)
+        .any(|reference| matches!(reference, OpaqueReference::Distinct(_) | OpaqueReference::Resource(_)))
 }

@@ -126,7 +126,9 @@ impl Writer<'_> {
                         writer.out.extend_from_slice(writer.aliases.kept_name(original, target))
                     }
                     OpaqueReference::Distinct(id) => writer.formatted(writer.aliases.distinct_number(id)),
-                    OpaqueReference::Resource(_) => writer.out.extend_from_slice(original),
+                    OpaqueReference::Undefined(_) | OpaqueReference::Resource(_) => {
+                        writer.out.extend_from_slice(original)
+                    }
                 }
                 copied = span.end;
             }
