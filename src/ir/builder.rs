@@ -1,9 +1,10 @@
 //! The scoped builder.
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 
 use smallvec::SmallVec;
 
+use crate::body::segment_sizes;
 use crate::{
     Arity, Attribute, Block, Body, Context, Field, InsertPoint, Location, NewOp, Op, OpDef, Region, Traits, Type, Value,
 };
@@ -70,6 +71,27 @@ impl<T: Copy> Drop for Restore<'_, T> {
     }
 }
 
+/// An empty region for an op that will stand at `point`.
+fn region_at(body: &mut Body, point: InsertPoint) -> Region {
+    body.create_region(body.block_region(body.block_at(point)))
+}
+
+/// The type that the declaration of `op` gives its result field number `index`.
+#[inline]
+#[track_caller]
+fn inferred_type(body: &Body, op: Op, operands: &[&[Value]], index: usize) -> Option<Type> {
+    let (cx, def) = (body.cx(), body.def(op));
+    if let Some(only) = def.results[index].class.only {
+        return Some(only(cx));
+    }
+    let rule = def.type_rules.iter().find(|rule| rule.target == Field::Result(index))?;
+    let source = match rule.source {
+        Field::Operand(group) => body.ty(*operands[group].first()?),
+        field => body.property(op, field)?.ty(cx)?,
+    };
+    rule.apply(cx, source)
+}
+
 impl<'a> Builder<'a> {
     /// A builder that inserts at `point`.
     pub fn new(body: &'a mut Body, point: InsertPoint) -> Self {
@@ -98,7 +120,13 @@ impl<'a> Builder<'a> {
     /// Changes the IR directly.
     #[track_caller]
     pub fn edit<R>(&self, change: impl FnOnce(&mut Body) -> R) -> R {
-        change(&mut self.body.try_borrow_mut().expect("drop the guard from `Builder::body` before building"))
+        change(&mut self.body_mut())
+    }
+
+    #[inline]
+    #[track_caller]
+    fn body_mut(&self) -> RefMut<'_, &'a mut Body> {
+        self.body.try_borrow_mut().expect("drop the guard from `Builder::body` before building")
     }
 
     /// Where the next op goes.
@@ -148,17 +176,10 @@ impl<'a> Builder<'a> {
     /// Creates an op at the insertion point. An op with an unknown location gets [`Builder::location`].
     #[track_caller]
     pub fn insert(&self, mut new: NewOp) -> Op {
-        self.place(&mut new)
-    }
-
-    #[inline(always)]
-    #[track_caller]
-    fn place(&self, new: &mut NewOp) -> Op {
         if new.location == Location::UNKNOWN {
             new.location = self.location();
         }
-        let mut body = self.body.try_borrow_mut().expect("drop the guard from `Builder::body` before building");
-        body.insert(new, self.point())
+        self.body_mut().insert(&new, self.point())
     }
 
     /// What every generated builder calls. `results` has `None` for a field whose type is inferred, and
@@ -174,32 +195,30 @@ impl<'a> Builder<'a> {
         successors: &[&[Block]],
         variadic_regions: usize,
     ) -> Op {
-        let (cx, mut new) = (self.cx(), NewOp::new(self.cx(), def));
-        new.set_operand_groups(cx, operands);
-        for &(slot, value) in properties {
-            new.properties[slot] = Some(value);
+        let (cx, location, point) = (self.cx(), self.location(), self.point());
+        let body: &mut Body = &mut self.body_mut();
+        let op =
+            body.create_leaf(def, location, operands, &[], def.properties.iter().map(|field| field.initial_value(cx)));
+        if let Some(slot) = def.segment_slot {
+            body.set_property(op, slot, Some(segment_sizes(cx, operands)));
         }
+        properties.iter().for_each(|&(slot, value)| body.set_property(op, slot, Some(value)));
         for (index, given) in results.iter().enumerate() {
-            let by_rule = || {
-                let rule = def.type_rules.iter().find(|rule| rule.target == Field::Result(index))?;
-                let source = match rule.source {
-                    Field::Operand(group) => self.ty(*operands[group].first()?),
-                    field => new.properties[field.slot()]?.ty(cx)?,
-                };
-                rule.apply(cx, source)
-            };
             match given {
-                Some(types) => types.iter().for_each(|&ty| new.results.push(ty)),
+                Some(types) => types.iter().for_each(|&ty| _ = body.append_result(op, ty)),
                 // An operand of the wrong type gives `none`, and the verifier names that operand.
-                None => new
-                    .results
-                    .push(def.results[index].class.only.map(|only| only(cx)).or_else(by_rule).unwrap_or(Type::NONE)),
+                None => _ = body.append_result(op, inferred_type(body, op, operands, index).unwrap_or(Type::NONE)),
             }
         }
-        successors.iter().for_each(|blocks| new.successors.extend_from_slice(blocks));
-        let regions = def.regions.iter().filter(|region| region.arity == Arity::One).count() + variadic_regions;
-        (0..regions).for_each(|_| new.regions.push(self.empty_region()));
-        self.place(&mut new)
+        if successors.iter().any(|blocks| !blocks.is_empty()) {
+            body.set_successors(op, &successors.concat());
+        }
+        for _ in 0..def.regions.iter().filter(|region| region.arity == Arity::One).count() + variadic_regions {
+            let region = region_at(body, point);
+            body.append_region(op, region);
+        }
+        body.link_op(op, point);
+        op
     }
 
     /// Runs `scope` with the insertion point at `point`.
@@ -263,7 +282,7 @@ impl<'a> Builder<'a> {
 
     /// An empty region, for an op that will be built at the insertion point.
     pub fn empty_region(&self) -> Region {
-        self.edit(|body| body.create_region(body.block_region(body.block_at(self.point()))))
+        self.edit(|body| region_at(body, self.point()))
     }
 
     /// A region of one block with these arguments, filled by `scope`, for an op that will be built next.

@@ -5,8 +5,6 @@ use super::{ARGUMENT, Block, Body, Id, NO_EXTRA, NO_USE, Op, Region, Value};
 /// A larger arena is handed over instead of copied.
 const MOST_COPIED_BYTES: usize = 256 << 10;
 
-const CACHE_LINE_BYTES: usize = 64;
-
 /// Calls `$each!(arena)` for every arena of a body.
 macro_rules! for_arenas {
     ($each:ident) => {
@@ -49,21 +47,6 @@ impl Body {
         }
         for_arenas!(take);
         taken
-    }
-
-    /// Starts to bring a function into the processor's cache. A walk would wait for one line after another, since each
-    /// tells where the next is; these loads all overlap.
-    #[inline]
-    pub(crate) fn prefetch(&self) {
-        macro_rules! touch {
-            ($($arena:ident $(.$field:ident)?),*) => {$(
-                let entries_per_line = CACHE_LINE_BYTES.div_ceil(self.$arena.first().map_or(1, size_of_val));
-                for entry in self.$arena.iter().step_by(entries_per_line) {
-                    std::hint::black_box((*entry)$(.$field)?);
-                }
-            )*};
-        }
-        touch!(regions.depth, blocks.first, ops.next, values.ty, operands, definitions, properties, extras.settled);
     }
 
     /// Makes room for `times` as much as `sample` holds, and an eighth more.

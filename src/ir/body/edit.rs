@@ -48,9 +48,7 @@ impl NewOp {
     #[inline(always)]
     pub fn new(cx: &Context, def: &'static OpDef) -> Self {
         let mut new = Self::blank(def);
-        for (slot, field) in new.properties.iter_mut().zip(def.properties).filter(|(_, field)| !field.optional) {
-            *slot = field.default_value(cx);
-        }
+        new.properties.iter_mut().zip(def.properties).for_each(|(slot, field)| *slot = field.initial_value(cx));
         new
     }
 
@@ -86,10 +84,14 @@ impl NewOp {
         self.operands.clear();
         groups.iter().for_each(|group| group.iter().for_each(|&value| self.operands.push(value)));
         if let Some(slot) = self.def.segment_slot {
-            let sizes: SmallVec<[i32; 8]> = groups.iter().map(|group| group.len() as i32).collect();
-            self.properties[slot] = Some(Attribute::i32_array(cx, &sizes));
+            self.properties[slot] = Some(segment_sizes(cx, groups));
         }
     }
+}
+
+/// The `operandSegmentSizes` of an op with these groups.
+pub(crate) fn segment_sizes(cx: &Context, groups: &[&[Value]]) -> Attribute {
+    Attribute::i32_array(cx, &groups.iter().map(|group| group.len() as i32).collect::<SmallVec<[i32; 8]>>())
 }
 
 /// A [`NewOp`] whose lists are borrowed.
@@ -126,35 +128,53 @@ impl Body {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn create_draft(&mut self, new: &Draft<'_>) -> Op {
-        let op: Op = self.id(self.ops.len());
-        let start = self.definitions.len();
-        for (&ty, index) in new.results.iter().zip(0..) {
-            let value = self.create_value(ty, op.raw(), index);
-            self.definitions.push(value);
-        }
-        let results = List::since(&self.definitions, start);
-        let operands = List::new(&mut self.operands, new.operands);
-        let properties = List::new(&mut self.properties, new.properties).range().start as u32;
-        self.ops.push(OpData {
-            def: new.def,
-            order: 0,
-            location: new.location,
-            block: None,
-            prev: None,
-            next: None,
-            operands,
-            results,
-            properties,
-            attributes: new.attributes,
-            extra: NO_EXTRA,
-        });
-        self.link_operands(op, operands);
+        let op = self.create_leaf(new.def, new.location, &[new.operands], new.results, new.properties.iter().copied());
+        self.op_mut(op).attributes = new.attributes;
         for &region in new.regions {
             self.append_region(op, region);
         }
         if !new.successors.is_empty() {
             self.set_successors(op, new.successors);
         }
+        op
+    }
+
+    /// Creates an op without attributes, regions or successors. `properties` has one item for each slot.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn create_leaf(
+        &mut self,
+        def: &'static OpDef,
+        location: Location,
+        operand_groups: &[&[Value]],
+        results: &[Type],
+        properties: impl Iterator<Item = Option<Attribute>>,
+    ) -> Op {
+        let op: Op = self.id(self.ops.len());
+        let (first_result, first_operand, first_slot) =
+            (self.definitions.len(), self.operands.len(), self.properties.len());
+        for (&ty, index) in results.iter().zip(0..) {
+            let value = self.create_value(ty, op.raw(), index);
+            self.definitions.push(value);
+        }
+        // Lists are so short that a call to `memcpy` costs more.
+        operand_groups.iter().for_each(|group| group.iter().for_each(|&value| self.operands.push(value)));
+        properties.for_each(|property| self.properties.push(property));
+        let operands = List::since(&self.operands, first_operand);
+        self.ops.push(OpData {
+            def,
+            order: 0,
+            location,
+            block: None,
+            prev: None,
+            next: None,
+            operands,
+            results: List::since(&self.definitions, first_result),
+            properties: first_slot as u32,
+            attributes: None,
+            extra: NO_EXTRA,
+        });
+        self.link_operands(op, operands);
         op
     }
 
@@ -303,6 +323,7 @@ impl Body {
     }
 
     /// Gives `op` one more result.
+    #[inline]
     pub fn append_result(&mut self, op: Op, ty: Type) -> Value {
         let value = self.create_value(ty, op.raw(), self.op(op).results.len() as u32);
         let index = self.index(op);

@@ -13,14 +13,6 @@ pub(super) struct List {
 }
 
 impl List {
-    /// Adds a list to the end of `pool`.
-    #[inline]
-    pub fn new<T: Copy>(pool: &mut Vec<T>, entries: &[T]) -> Self {
-        // Lists are so short that a call to `memcpy` costs more.
-        entries.iter().for_each(|&entry| pool.push(entry));
-        Self::since(pool, pool.len() - entries.len())
-    }
-
     /// The entries of `pool` from `start` on.
     #[inline]
     pub fn since<T>(pool: &[T], start: usize) -> Self {
@@ -48,6 +40,7 @@ impl List {
     }
 
     /// Appends an entry. The list may move to the end of the pool.
+    #[inline]
     pub fn push<T: Copy>(&mut self, pool: &mut Vec<T>, entry: T) {
         let len = self.len();
         if self.len_and_room & ROOMY == 0 && self.range().end == pool.len() {

@@ -15,6 +15,7 @@ mod equality;
 mod ids;
 mod list;
 mod navigate;
+mod prefetch;
 mod properties;
 mod structure;
 mod uses;
@@ -26,7 +27,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::bulk::Shift;
 pub use self::clone::Mapping;
-pub(crate) use self::edit::Draft;
+pub(crate) use self::edit::{Draft, segment_sizes};
 pub use self::edit::{InsertPoint, NewOp};
 pub use self::ids::{Block, Id, Op, Region, Table, Value};
 use self::list::List;

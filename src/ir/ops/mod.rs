@@ -99,6 +99,12 @@ impl PropDef {
         Some(cx.defaults().get_or(self, || make(cx)))
     }
 
+    /// What a new op has in this slot.
+    #[inline]
+    pub(crate) fn initial_value(&'static self, cx: &Context) -> Option<Attribute> {
+        if self.optional { None } else { self.default_value(cx) }
+    }
+
     /// As [`PropDef::is_notable`], which it asks only about what is not the default's own attribute.
     #[inline]
     pub(crate) fn must_be_written(&'static self, cx: &Context, value: Option<Attribute>) -> bool {
