@@ -44,8 +44,8 @@ pub fn check_round_trip(module: Module, flags: usize) {
     let [generic, debug_info, local_scope, keep_names] = [1, 2, 4, 8].map(|bit| flags & bit != 0);
     let text = module.to_text(PrintOptions { generic, debug_info, local_scope, keep_names });
     let copy = read_in(module.cx(), text.as_bytes()).unwrap_or_else(|error| panic!("{error}\n{text}"));
-    // Each source has distinct attributes of its own.
-    if generic && !text.contains("distinct[") {
+    // Each source has distinct attributes of its own, and an alias that has to be renamed changes opaque text.
+    if generic && !["distinct[", "#renamed", "!renamed"].iter().any(|mark| text.contains(mark)) {
         assert!(module.root().structurally_equals(copy.root()), "this reads back as another module:\n{text}");
     }
 }
