@@ -10,7 +10,8 @@ use oxlir_ir::{
 
 pub use crate::run::described::AsDescribed;
 use crate::scf::{
-    self, append_carried_by_results, carried_by_results, entry_arguments, remove_carried_by_results, yielded,
+    self, append_carried_by_results, carried_by_results, entry_arguments, find_carried_by_results,
+    remove_carried_by_results, yielded,
 };
 
 /// The model of [`LoopLike`] and [`Executable`] for a loop that is laid out like `scf.for`:
@@ -95,6 +96,10 @@ impl LoopLike for CountedLoop {
         carried_by_results(body, op, body.regions(op)[0])
     }
 
+    fn find_carried(&self, body: &Body, op: Op, value: Value) -> Option<Carried> {
+        find_carried_by_results(body, op, body.regions(op)[0], value)
+    }
+
     fn can_carry(&self, _: &Body, _: Op) -> bool {
         true
     }
@@ -107,8 +112,8 @@ impl LoopLike for CountedLoop {
         true
     }
 
-    fn remove_carried(&self, body: &mut Body, op: Op, index: usize) -> bool {
-        remove_carried_by_results(body, op, body.regions(op)[0], index)
+    fn remove_carried(&self, body: &mut Body, op: Op, indices: &[usize]) -> bool {
+        remove_carried_by_results(body, op, body.regions(op)[0], indices)
     }
 }
 

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::safety::loop_speculation;
 use super::{Applied, For, Parallel};
-use crate::scf::{append_carried_by_results, carried_by_results, remove_carried_by_results};
+use crate::scf::{append_carried_by_results, carried_by_results, find_carried_by_results, remove_carried_by_results};
 
 /// An induction variable of an affine loop.
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +75,10 @@ impl LoopLike for AffineLoop {
         if self.is_sequential() { carried_by_results(body, op, body.regions(op)[0]) } else { SmallVec::new() }
     }
 
+    fn find_carried(&self, body: &Body, op: Op, value: Value) -> Option<Carried> {
+        self.is_sequential().then(|| find_carried_by_results(body, op, body.regions(op)[0], value))?
+    }
+
     fn can_carry(&self, _: &Body, _: Op) -> bool {
         self.is_sequential()
     }
@@ -87,8 +91,8 @@ impl LoopLike for AffineLoop {
         self.is_sequential()
     }
 
-    fn remove_carried(&self, body: &mut Body, op: Op, index: usize) -> bool {
-        self.is_sequential() && remove_carried_by_results(body, op, body.regions(op)[0], index)
+    fn remove_carried(&self, body: &mut Body, op: Op, indices: &[usize]) -> bool {
+        self.is_sequential() && remove_carried_by_results(body, op, body.regions(op)[0], indices)
     }
 }
 

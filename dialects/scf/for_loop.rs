@@ -4,12 +4,13 @@ use oxlir_ir::classes::{AnyInt, AnyType};
 use oxlir_ir::text::{ParsedOp, Parser, Printer};
 use oxlir_ir::{
     Attribute, Body, Bound, Bounds, Carried, Induction, IntegerBuilder, LoopLike, Op, Region, Result, Speculatable,
-    Speculation, Type, TypedOp, Value, Verifier, op,
+    Speculation, Type, TypedOp, Value, ValueOwner, Verifier, op,
 };
 use smallvec::{SmallVec, smallvec};
 
 use super::{
-    Yield, entry_arguments, entry_terminator, parse_carried, print_body, print_carried, verify_yields, yielded,
+    Yield, entry_arguments, entry_terminator, parse_carried, picked, print_body, print_carried, remove_last_operands,
+    verify_yields, yielded,
 };
 
 /// Runs its body for each value from `lower`, by `step`, while it is below `upper`. Build it with [`for_`](super::for_).
@@ -113,16 +114,29 @@ fn verify_for(op: For, v: &Verifier<'_>) -> Result<()> {
 
 /// The carried values of a loop whose last operands, last block arguments, yielded values and results correspond.
 pub fn carried_by_results(body: &Body, op: Op, region: Region) -> SmallVec<[Carried; 4]> {
+    (0..body.results(op).len()).map(carried_by_index(body, op, region)).collect()
+}
+
+fn carried_by_index(body: &Body, op: Op, region: Region) -> impl Fn(usize) -> Carried {
     let results = body.results(op);
     let last = |values: &[Value], index: usize| values[values.len() - results.len() + index];
     let (inits, arguments, yields) = (body.operands(op), entry_arguments(body, region), yielded(body, region));
-    let carried = |index| Carried {
+    move |index| Carried {
         init: last(inits, index),
         argument: last(arguments, index),
         next: yields[index],
         result: Some(results[index]),
+    }
+}
+
+/// The carried value of such a loop that has `value` as its argument or its result.
+pub fn find_carried_by_results(body: &Body, op: Op, region: Region, value: Value) -> Option<Carried> {
+    let count = body.results(op).len();
+    let index = match body.owner(value) {
+        ValueOwner::Result(_, index) => index,
+        ValueOwner::Argument(_, index) => (index + count).checked_sub(entry_arguments(body, region).len())?,
     };
-    (0..results.len()).map(carried).collect()
+    (index < count).then(|| carried_by_index(body, op, region)(index)).filter(|carried| carried.is_seen_as(value))
 }
 
 /// Adds carried values to such a loop, whose last operand field holds their first values.
@@ -139,15 +153,13 @@ pub fn append_carried_by_results(body: &mut Body, op: Op, region: Region, inits:
     true
 }
 
-/// Drops a carried value of such a loop.
-pub fn remove_carried_by_results(body: &mut Body, op: Op, region: Region, index: usize) -> bool {
+/// Drops the carried values of such a loop that have these rising `indices`.
+pub fn remove_carried_by_results(body: &mut Body, op: Op, region: Region, indices: &[usize]) -> bool {
     let Some(terminator) = entry_terminator(body, region) else { return false };
-    let Carried { argument, result, .. } = carried_by_results(body, op, region)[index];
-    let without = |values: &[Value]| [&values[..index], &values[index + 1..]].concat();
-    let group = body.def(op).operands.len() - 1;
-    body.set_operand_group(op, group, &without(body.operand_group(op, group)));
-    body.set_operands(terminator, &without(body.operands(terminator)));
-    result.into_iter().chain([argument]).for_each(|value| body.erase_value(value));
+    let (results, arguments) = (body.results(op), entry_arguments(body, region));
+    let doomed = [results, &arguments[arguments.len() - results.len()..]].map(|values| picked(values, indices));
+    [op, terminator].into_iter().for_each(|user| remove_last_operands(body, user, indices));
+    doomed.iter().for_each(|values| body.erase_values(values));
     true
 }
 
@@ -178,6 +190,10 @@ impl LoopLike for ForLoop {
         carried_by_results(body, op, body.regions(op)[0])
     }
 
+    fn find_carried(&self, body: &Body, op: Op, value: Value) -> Option<Carried> {
+        find_carried_by_results(body, op, body.regions(op)[0], value)
+    }
+
     fn can_carry(&self, _: &Body, _: Op) -> bool {
         true
     }
@@ -190,8 +206,8 @@ impl LoopLike for ForLoop {
         true
     }
 
-    fn remove_carried(&self, body: &mut Body, op: Op, index: usize) -> bool {
-        remove_carried_by_results(body, op, body.regions(op)[0], index)
+    fn remove_carried(&self, body: &mut Body, op: Op, indices: &[usize]) -> bool {
+        remove_carried_by_results(body, op, body.regions(op)[0], indices)
     }
 }
 

@@ -9,7 +9,7 @@ mod while_loop;
 
 use oxlir_ir::classes::AnyType;
 use oxlir_ir::text::{Argument, OperandName, Parser, Printer, RegionStyle};
-use oxlir_ir::{Body, Dialect, Op, Region, Result, Type, TypedOp, Value, Verifier, op};
+use oxlir_ir::{Body, Dialect, Op, Region, Result, Type, TypedOp, Value, Values, Verifier, op};
 
 pub use self::build::*;
 pub use self::conditional::*;
@@ -64,6 +64,16 @@ pub fn entry_terminator(body: &Body, region: Region) -> Option<Op> {
 #[inline]
 pub fn yielded(body: &Body, region: Region) -> &[Value] {
     entry_terminator(body, region).map_or(&[], |op| body.operands(op))
+}
+
+/// The entries of `values` at `indices`.
+fn picked(values: &[Value], indices: &[usize]) -> Values {
+    indices.iter().map(|&index| values[index]).collect()
+}
+
+/// Drops the operands with these rising `indices` within the last field of `op`.
+fn remove_last_operands(body: &mut Body, op: Op, indices: &[usize]) {
+    body.remove_from_operand_group(op, body.def(op).operands.len() - 1, indices);
 }
 
 /// Checks that every `scf.yield` that ends a block of the op's regions gives the op's result types.

@@ -2,10 +2,12 @@
 
 use oxlir_ir::classes::{AnyType, I1};
 use oxlir_ir::text::{ParsedOp, Parser, Printer, RegionStyle};
-use oxlir_ir::{Body, Carried, IntegerBuilder, LoopLike, LoopTest, Op, Result, TypedOp, Value, Verifier, op};
+use oxlir_ir::{
+    Body, Carried, IntegerBuilder, LoopLike, LoopTest, Op, Result, TypedOp, Value, ValueOwner, Verifier, op,
+};
 use smallvec::SmallVec;
 
-use super::{Yield, entry_arguments, entry_terminator, yielded};
+use super::{Yield, entry_arguments, entry_terminator, picked, remove_last_operands, yielded};
 
 /// Runs `before`, which decides whether to leave or to run `after` and start again. Build it with
 /// [`while_`](super::while_).
@@ -117,6 +119,16 @@ fn verify_while(op: While, v: &Verifier<'_>) -> Result<()> {
         .try_for_each(|((what, from), (whose, to))| v.require_types(op, (what, v.types(from)), (whose, v.types(to))))
 }
 
+/// Gives the carried value of `op` at an index.
+fn carried_at(body: &Body, op: Op) -> impl Fn(usize) -> Option<Carried> {
+    let op = While::from_op_unchecked(op);
+    let lists = [op.inits(body), entry_arguments(body, op.before(body)), yielded(body, op.after(body))];
+    move |index| {
+        let [init, argument, next] = lists.map(|list| list.get(index).copied());
+        Some(Carried { init: init?, argument: argument?, next: next?, result: None })
+    }
+}
+
 struct WhileLoop;
 
 impl LoopLike for WhileLoop {
@@ -131,10 +143,12 @@ impl LoopLike for WhileLoop {
 
     /// The arguments of `before`. They reach `after` and the results only if the condition passes them on.
     fn carried(&self, body: &Body, op: Op) -> SmallVec<[Carried; 4]> {
-        let op = While::from_op_unchecked(op);
-        let values =
-            op.inits(body).iter().zip(entry_arguments(body, op.before(body))).zip(yielded(body, op.after(body)));
-        values.map(|((&init, &argument), &next)| Carried { init, argument, next, result: None }).collect()
+        (0..).map_while(carried_at(body, op)).collect()
+    }
+
+    fn find_carried(&self, body: &Body, op: Op, value: Value) -> Option<Carried> {
+        let ValueOwner::Argument(_, index) = body.owner(value) else { return None };
+        carried_at(body, op)(index).filter(|carried| carried.argument == value)
     }
 
     fn can_carry(&self, _: &Body, _: Op) -> bool {
@@ -145,27 +159,27 @@ impl LoopLike for WhileLoop {
         true
     }
 
-    /// Where the condition passes the value on, that goes too.
-    fn remove_carried(&self, body: &mut Body, op: Op, index: usize) -> bool {
+    /// Where the condition passes a value on, that goes too.
+    fn remove_carried(&self, body: &mut Body, op: Op, indices: &[usize]) -> bool {
         let view = While::from_op_unchecked(op);
         let Some(latch) = entry_terminator(body, view.after(body)) else { return false };
-        let argument = entry_arguments(body, view.before(body))[index];
-        body.remove_operand(op, index);
-        body.remove_operand(latch, index);
-        while let Some(place) = self.test(body, op).and_then(|test| test.forwarded.iter().position(|&v| v == argument))
-        {
-            self.remove_forwarded(body, op, place);
-        }
-        body.erase_value(argument);
+        let arguments = picked(entry_arguments(body, view.before(body)), indices);
+        [op, latch].into_iter().for_each(|user| remove_last_operands(body, user, indices));
+        // Only the condition may still use them, after its first operand.
+        let uses = arguments.iter().flat_map(|&argument| body.uses(argument));
+        let mut passed: SmallVec<[usize; 4]> = uses.map(|found| found.index - 1).collect();
+        passed.sort_unstable();
+        self.remove_forwarded(body, op, &passed);
+        body.erase_values(&arguments);
         true
     }
 
-    fn remove_forwarded(&self, body: &mut Body, op: Op, index: usize) -> bool {
+    fn remove_forwarded(&self, body: &mut Body, op: Op, indices: &[usize]) -> bool {
         let view = While::from_op_unchecked(op);
         let Some(test) = entry_terminator(body, view.before(body)) else { return false };
-        body.remove_operand(test, 1 + index);
-        body.erase_value(entry_arguments(body, view.after(body))[index]);
-        body.erase_value(body.results(op)[index]);
+        remove_last_operands(body, test, indices);
+        let receivers = [entry_arguments(body, view.after(body)), body.results(op)];
+        receivers.map(|values| picked(values, indices)).iter().for_each(|values| body.erase_values(values));
         true
     }
 

@@ -24,7 +24,7 @@ pub fn before_test(body: &Body, value: Value) -> Value {
 /// The loop that carries `argument`, and how.
 pub fn carrier(body: &Body, argument: Value) -> Option<(Op, Carried)> {
     let (op, model, ..) = owner(body, argument)?;
-    Some((op, model.carried(body, op).into_iter().find(|carried| carried.argument == argument)?))
+    Some((op, model.find_carried(body, op, argument)?))
 }
 
 /// Whether the results of the loop `op` are just those of `carried`, in order.
@@ -39,7 +39,7 @@ pub fn last_value(body: &Body, result: Value) -> Option<(Op, Value)> {
     let model = body.interface::<dyn LoopLike>(op)?;
     let inner = match model.test(body, op) {
         Some(test) => *test.forwarded.get(position)?,
-        None => model.carried(body, op).into_iter().find(|carried| carried.result == Some(result))?.argument,
+        None => model.find_carried(body, op, result)?.argument,
     };
     Some((op, inner))
 }

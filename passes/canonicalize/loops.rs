@@ -16,7 +16,7 @@ use super::constants::materialize;
 use crate::analysis::regions::is_open;
 use crate::analysis::trips::{are_all_results, before_test};
 use crate::dce::drop_dead_carried;
-use crate::dce::junctions::{LoopJunction, carrying_loop, forwarded, remove_carried};
+use crate::dce::junctions::{LoopJunction, carrying_loop, forwarded, remove_carried, remove_forwarded};
 
 pub(super) fn simplify(rewriter: &mut Editor<'_>, op: Op) -> bool {
     let Some(model) = rewriter.interface::<dyn LoopLike>(op).filter(|_| is_open(rewriter, op)) else {
@@ -193,11 +193,10 @@ fn merge_forwarded<S: Listener>(rewriter: &mut Rewriter<'_, S>, op: Op, model: &
         forwarded(rewriter, op, model).map(|junction| (junction, *first.entry(source(&junction)).or_insert(junction)));
     let repeats: Vec<_> =
         pairs.enumerate().filter(|(_, (junction, first))| junction.argument != first.argument).collect();
-    let remove = |(index, (junction, first)): (usize, (LoopJunction, LoopJunction))| {
+    for (_, (junction, first)) in &repeats {
         junction.values().zip(first.values()).for_each(|(old, new)| rewriter.replace_uses(old, new));
-        usize::from(rewriter.modify(op, |body| model.remove_forwarded(body, op, index)))
-    };
-    repeats.into_iter().rev().map(remove).sum()
+    }
+    remove_forwarded(rewriter, op, model, &repeats.iter().map(|&(index, _)| index).collect::<Vec<_>>())
 }
 
 /// Whether `value` is the carried `argument`, as it is or as the loop's test forwards it.
@@ -214,10 +213,8 @@ fn drop_invariants(rewriter: &mut Editor<'_>, op: Op, model: &dyn LoopLike) -> b
     let is_invariant = |c: &Carried| c.next == c.init || is_argument(rewriter, c.next, c.argument);
     let carried = model.carried(rewriter, op).into_iter().enumerate();
     let invariants: SmallVec<[_; 2]> = carried.filter(|(_, carried)| is_invariant(carried)).collect();
-    for &(index, old) in invariants.iter().rev() {
-        replace_carried(rewriter, old, old.init, Some(old.init));
-        remove_carried(rewriter, op, model, index, old.argument);
-    }
+    invariants.iter().for_each(|&(_, old)| replace_carried(rewriter, old, old.init, Some(old.init)));
+    remove_carried(rewriter, op, model, &invariants);
     !invariants.is_empty()
 }
 
@@ -255,16 +252,14 @@ fn merge_duplicates<S: Listener>(rewriter: &mut Rewriter<'_, S>, op: Op, model: 
             .map(|update| (value.init, value.result.is_some(), update))
             .collect();
         match keys.iter().find_map(|key| known.get(key)) {
-            Some(&first) => repeats.push((index, value, first)),
+            Some(&first) => repeats.push(((index, value), first)),
             None => known.extend(keys.into_iter().map(|key| (key, value))),
         }
     }
     drop(known);
-    let updates: Vec<_> = repeats.iter().filter_map(|(_, old, _)| body.defining_op(old.next)).collect();
-    for &(index, old, first) in repeats.iter().rev() {
-        replace_carried(rewriter, old, first.argument, first.result);
-        remove_carried(rewriter, op, model, index, old.argument);
-    }
+    let updates: Vec<_> = repeats.iter().filter_map(|((_, old), _)| body.defining_op(old.next)).collect();
+    repeats.iter().for_each(|&((_, old), first)| replace_carried(rewriter, old, first.argument, first.result));
+    remove_carried(rewriter, op, model, &repeats.iter().map(|&(doomed, _)| doomed).collect::<Vec<_>>());
     updates.into_iter().for_each(|update| _ = rewriter.erase_if_dead(update));
     repeats.len()
 }

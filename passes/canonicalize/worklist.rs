@@ -5,6 +5,9 @@ use oxlir_ir::{Block, Body, Op, Region, Table, Traits, with_stack};
 
 use crate::analysis::regions::may_be_isolated;
 
+/// An op with more operands or results than this is wide.
+const MAX_NARROW: usize = 32;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     /// Outside the regions, or in one that is left alone.
@@ -15,6 +18,8 @@ enum State {
 
 pub(super) struct Worklist {
     stack: Vec<Op>,
+    /// Wide ops wait until the stack is empty, so that one visit answers the changes to all of their values.
+    wide: Vec<Op>,
     states: Table<Op, State>,
 }
 
@@ -29,7 +34,11 @@ pub(super) struct Shape {
 
 impl Worklist {
     pub fn new(body: &Body) -> Self {
-        Self { stack: Vec::with_capacity(body.ops_created()), states: Table::new(body, State::Ignored) }
+        Self {
+            stack: Vec::with_capacity(body.ops_created()),
+            wide: Vec::new(),
+            states: Table::new(body, State::Ignored),
+        }
     }
 
     pub fn fill(&mut self, body: &Body, regions: &[Region]) -> Shape {
@@ -62,7 +71,7 @@ impl Worklist {
 
     pub fn pop(&mut self, body: &Body) -> Option<Op> {
         loop {
-            let op = self.stack.pop()?;
+            let op = self.stack.pop().or_else(|| self.wide.pop())?;
             self.states[op] = State::Idle;
             if body.is_live(op) {
                 return Some(op);
@@ -70,10 +79,11 @@ impl Worklist {
         }
     }
 
-    fn push(&mut self, op: Op) {
+    fn push(&mut self, body: &Body, op: Op) {
         if self.states[op] == State::Idle {
             self.states[op] = State::Queued;
-            self.stack.push(op);
+            let is_wide = body.operands(op).len().max(body.results(op).len()) > MAX_NARROW;
+            if is_wide { self.wide.push(op) } else { self.stack.push(op) }
         }
     }
 }
@@ -88,13 +98,13 @@ fn is_in_order(body: &Body, region: Region) -> bool {
 }
 
 impl Listener for Worklist {
-    fn inserted(&mut self, _: &Body, op: Op) {
+    fn inserted(&mut self, body: &Body, op: Op) {
         self.states[op] = State::Idle;
-        self.push(op);
+        self.push(body, op);
     }
 
-    fn moved(&mut self, _: &Body, op: Op) {
-        self.push(op);
+    fn moved(&mut self, body: &Body, op: Op) {
+        self.push(body, op);
     }
 
     /// Patterns look through an op from its users, and through a terminator from the op around it.
@@ -103,14 +113,14 @@ impl Listener for Worklist {
             return;
         }
         if body.has_trait(op, Traits::TERMINATOR) {
-            body.parent_op(op).into_iter().for_each(|parent| self.push(parent));
+            body.parent_op(op).into_iter().for_each(|parent| self.push(body, parent));
         }
-        body.results(op).iter().flat_map(|&result| body.users(result)).for_each(|user| self.push(user));
-        self.push(op);
+        body.results(op).iter().flat_map(|&result| body.users(result)).for_each(|user| self.push(body, user));
+        self.push(body, op);
     }
 
     fn erased(&mut self, body: &Body, op: Op) {
         let sources = body.operands(op).iter().filter_map(|&operand| body.defining_op(operand));
-        sources.filter(|&source| !body.has_trait(source, Traits::CONSTANT)).for_each(|source| self.push(source));
+        sources.filter(|&source| !body.has_trait(source, Traits::CONSTANT)).for_each(|source| self.push(body, source));
     }
 }

@@ -77,18 +77,32 @@ pub(super) fn loop_junctions<'a>(
     carried.chain(forwarded(body, op, model))
 }
 
-/// Drops the carried value number `index`, whose `argument` and result are no longer used.
+/// Drops the `doomed` carried values, whose arguments and results are no longer used. Each comes with its index, and
+/// those rise.
 pub fn remove_carried<S: Listener>(
     rewriter: &mut Rewriter<'_, S>,
     op: Op,
     model: &dyn LoopLike,
-    index: usize,
-    argument: Value,
+    doomed: &[(usize, Carried)],
 ) {
-    rewriter.modify(op, |body| {
-        model.set_next(body, op, index, argument);
-        assert!(model.remove_carried(body, op, index), "a `LoopLike` that can remove carried values must do so");
-    });
+    let indices: SmallVec<[_; 4]> = doomed.iter().map(|&(index, _)| index).collect();
+    if !indices.is_empty() {
+        rewriter.modify(op, |body| {
+            doomed.iter().for_each(|&(index, old)| model.set_next(body, op, index, old.argument));
+            assert!(model.remove_carried(body, op, &indices), "a `LoopLike` that can remove carried values must do so");
+        });
+    }
+}
+
+/// Drops the forwarded values with these rising `indices`, which nothing uses any more. Returns how many went.
+pub fn remove_forwarded<S: Listener>(
+    rewriter: &mut Rewriter<'_, S>,
+    op: Op,
+    model: &dyn LoopLike,
+    indices: &[usize],
+) -> usize {
+    let went = !indices.is_empty() && rewriter.modify(op, |body| model.remove_forwarded(body, op, indices));
+    if went { indices.len() } else { 0 }
 }
 
 /// The junctions to search from.
@@ -230,13 +244,15 @@ impl<S: Listener> Removal<'_, '_, S> {
 
     fn forwarded_by(&mut self, op: Op, model: &dyn LoopLike) {
         let junctions: SmallVec<[_; 4]> = forwarded(self.rewriter, op, model).collect();
-        for (index, junction) in junctions.into_iter().enumerate().rev() {
+        let mut doomed = SmallVec::<[_; 4]>::new();
+        for (index, junction) in junctions.into_iter().enumerate() {
             if junction.values().all(|value| self.dead.contains(&value)) {
                 junction.values().for_each(|value| self.abandon(value));
                 self.release(model.test(self.rewriter, op).expect("the loop has a test").forwarded[index]);
-                self.count += usize::from(self.rewriter.modify(op, |body| model.remove_forwarded(body, op, index)));
+                doomed.push(index);
             }
         }
+        self.count += remove_forwarded(self.rewriter, op, model, &doomed);
     }
 
     fn carried_by(&mut self, op: Op, model: &dyn LoopLike) {
@@ -247,11 +263,11 @@ impl<S: Listener> Removal<'_, '_, S> {
         let doomed: SmallVec<[_; 4]> =
             carried.into_iter().enumerate().filter(|(_, carried)| is_dead(carried)).collect();
         doomed.iter().flat_map(|(_, carried)| [carried.init, carried.next]).for_each(|value| self.release(value));
-        for (index, old) in doomed.into_iter().rev() {
+        for (_, old) in &doomed {
             [old.argument].into_iter().chain(old.result).for_each(|value| self.abandon(value));
-            remove_carried(self.rewriter, op, model, index, old.argument);
-            self.count += 1;
         }
+        remove_carried(self.rewriter, op, model, &doomed);
+        self.count += doomed.len();
     }
 
     fn results_of(&mut self, op: Op) {
@@ -292,9 +308,8 @@ impl<S: Listener> Removal<'_, '_, S> {
     }
 
     fn erase_dead(&mut self, changed: Op, values: &[Value]) {
-        for &value in values.iter().rev().filter(|value| self.dead.contains(value)) {
-            self.rewriter.modify(changed, |body| body.erase_value(value));
-            self.count += 1;
-        }
+        let doomed: Values = values.iter().copied().filter(|value| self.dead.contains(value)).collect();
+        self.rewriter.modify(changed, |body| body.erase_values(&doomed));
+        self.count += doomed.len();
     }
 }

@@ -3,7 +3,7 @@
 //! It is the path-based search for strongly connected components. A component that is finished without finding an
 //! effect is dead. On finding one, every open component leads to it, and is needed. So each value is visited once.
 
-use oxlir_ir::{Body, Op, Use, Value};
+use oxlir_ir::{Body, Op, Use, Value, Values};
 use rustc_hash::FxHashMap;
 
 use super::blocks::{Edge, Incoming};
@@ -14,6 +14,18 @@ const MAX_SCOPED_DEPTH: usize = 6;
 
 /// How many values the searches in a function of ordinary size visit.
 const USUAL_VALUES: usize = 100;
+
+/// An op with more operands than this is read once for all of them.
+const FEW_OPERANDS: usize = 16;
+
+/// What one op does with one of its operands.
+#[derive(Default)]
+struct Handed {
+    /// The junctions that it feeds.
+    receivers: Values,
+    /// How many of its uses feed none.
+    other_uses: isize,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -36,6 +48,8 @@ pub(super) struct Needs<'a> {
     /// For each value on the path: its place in `open`, and where its successors start in `pending`.
     path: Vec<(u32, usize)>,
     pending: Vec<Value>,
+    /// For the users that have many operands.
+    handed: FxHashMap<Op, FxHashMap<Value, Handed>>,
     /// The dead values, in the order found.
     pub dead: Vec<Value>,
     /// The ops without results or effects that were met. No dead value stands for them.
@@ -44,8 +58,8 @@ pub(super) struct Needs<'a> {
 
 impl<'a> Needs<'a> {
     pub fn new(body: &'a Body, editable: &'a Incoming, scope: Option<Op>) -> Self {
-        let (states, open, starts, path, pending, dead, idle_users) = Default::default();
-        Self { body, editable, scope, states, open, starts, path, pending, dead, idle_users }
+        let (states, open, starts, path, pending, handed, dead, idle_users) = Default::default();
+        Self { body, editable, scope, states, open, starts, path, pending, handed, dead, idle_users }
     }
 
     pub fn is_needed(&mut self, value: Value) -> bool {
@@ -119,12 +133,14 @@ impl<'a> Needs<'a> {
     fn follow_terminator(&mut self, value: Value, op: Op, index: usize) -> bool {
         let body = self.body;
         if let Some(block) = body.parent_block(op).filter(|_| !body.successors(op).is_empty()) {
-            let edges = Edge::leaving(body, block).filter(|(_, target)| self.editable.contains_key(target));
-            let passed = edges
-                .flat_map(|(edge, target)| edge.forwarded(body).unwrap_or_default().iter().zip(body.arguments(target)));
-            let before = self.pending.len();
-            self.pending.extend(passed.filter(|&(&source, _)| source == value).map(|(_, &argument)| argument));
-            return self.pending.len() - before == occurrences(body, value, op);
+            let editable = self.editable;
+            return self.hand_on(value, op, || {
+                let edges = Edge::leaving(body, block).filter(|(_, target)| editable.contains_key(target));
+                let passed = edges.flat_map(|(edge, target)| {
+                    edge.forwarded(body).unwrap_or_default().iter().zip(body.arguments(target))
+                });
+                passed.map(|(&source, &argument)| (source, [argument]))
+            });
         }
         let Some(parent) = body.parent_op(op) else { return false };
         if is_editable_conditional(body, parent) {
@@ -137,17 +153,40 @@ impl<'a> Needs<'a> {
     fn follow_junctions(&mut self, value: Value, user: Op, owner: Op) -> bool {
         let body = self.body;
         let Some(model) = carrying_loop(body, owner) else { return false };
-        let mut found = 0;
-        for junction in loop_junctions(body, owner, model) {
-            if junction.sources.contains(&Some((user, value))) {
-                self.pending.extend(junction.values());
-                found += 1;
-            }
-        }
-        found == occurrences(body, value, user)
+        self.hand_on(value, user, || {
+            loop_junctions(body, owner, model).filter_map(|junction| {
+                let (_, source) = junction.sources.into_iter().flatten().find(|&(op, _)| op == user)?;
+                Some((source, junction.values()))
+            })
+        })
     }
-}
 
-fn occurrences(body: &Body, value: Value, user: Op) -> usize {
-    body.operands(user).iter().filter(|&&operand| operand == value).count()
+    /// Queues the receivers of `value` among the `ways` out of `user`, and returns whether those are all its uses there.
+    fn hand_on<R: IntoIterator<Item = Value>, W: Iterator<Item = (Value, R)>>(
+        &mut self,
+        value: Value,
+        user: Op,
+        ways: impl FnOnce() -> W,
+    ) -> bool {
+        let operands = self.body.operands(user);
+        if operands.len() <= FEW_OPERANDS {
+            let own = ways().filter(|(source, _)| *source == value);
+            let found = own.map(|(_, receivers)| self.pending.extend(receivers)).count();
+            return found == operands.iter().filter(|&&operand| operand == value).count();
+        }
+        let table = self.handed.entry(user).or_insert_with(|| {
+            let mut table = FxHashMap::<Value, Handed>::default();
+            operands.iter().for_each(|&operand| table.entry(operand).or_default().other_uses += 1);
+            for (source, receivers) in ways() {
+                let handed = table.entry(source).or_default();
+                handed.receivers.extend(receivers);
+                handed.other_uses -= 1;
+            }
+            table
+        });
+        // A value is entered once, so its later uses by this op have nothing to add.
+        let handed = table.get_mut(&value).expect("it is an operand");
+        self.pending.extend(handed.receivers.drain(..));
+        handed.other_uses == 0
+    }
 }

@@ -23,7 +23,7 @@ pub(super) enum Entry {
 
 /// What `value`, which the first region of a `while` loop can use, is on the first trip.
 pub(super) fn on_entry(body: &Body, op: Op, model: &dyn LoopLike, value: Value) -> Option<Value> {
-    let carried = || Some(model.carried(body, op).iter().find(|carried| carried.argument == value)?.init);
+    let carried = || Some(model.find_carried(body, op, value)?.init);
     if body.is_defined_within(value, op) { carried() } else { Some(value) }
 }
 

@@ -150,7 +150,7 @@ impl Countdown {
         let [first, second] = [0, 1].map(|index| body.blocks(body.regions(groups)[index])[0]);
         [first, second].into_iter().for_each(|block| empty(body, block, &[]));
         let old = [body.arguments(second), body.results(groups)].map(<[Value]>::to_vec);
-        old.iter().flat_map(|values| values.iter().rev()).for_each(|&value| body.erase_value(value));
+        old.iter().for_each(|values| body.erase_values(values));
         let mut resume = |&argument: &Value| {
             body.append_result(groups, body.ty(argument));
             body.append_argument(second, body.ty(argument), body.location(groups))

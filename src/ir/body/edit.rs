@@ -334,22 +334,40 @@ impl Body {
     /// Removes an unused result or block argument; later ones move down.
     #[track_caller]
     pub fn erase_value(&mut self, value: Value) {
-        let (list, position) = match self.owner(value) {
-            ValueOwner::Result(op, position) => {
-                let index = self.index(op);
-                (&mut self.ops[index].results, position)
-            }
-            ValueOwner::Argument(block, position) => {
-                let index = self.index(block);
-                self.blocks[index].argument_locations.remove(&mut self.locations, position);
-                (&mut self.blocks[index].arguments, position)
-            }
-        };
-        list.remove(&mut self.definitions, position);
-        for slot in list.range().skip(position) {
-            self.value_mut(self.definitions[slot]).index -= 1;
+        self.erase_values(&[value]);
+    }
+
+    /// Removes some unused results of one op, or arguments of one block, in one sweep.
+    #[track_caller]
+    pub fn erase_values(&mut self, values: &[Value]) {
+        let Some(&first) = values.first() else { return };
+        let place = |body: &Self, value| (body.value(value).owner, body.value(value).index & ARGUMENT);
+        let (owner, (own, tag)) = (self.owner(first), place(self, first));
+        for &value in values {
+            assert!(place(self, value) == (own, tag), "the values must be of one op or block");
+            self.mark_value_erased(value);
         }
-        self.mark_value_erased(value);
+        let (list, locations) = match owner {
+            ValueOwner::Result(op, _) => (self.op(op).results, None),
+            ValueOwner::Argument(block, _) => (self.block(block).arguments, Some(self.block(block).argument_locations)),
+        };
+        let mut kept = 0;
+        for (position, slot) in list.range().enumerate() {
+            let index = self.index(self.definitions[slot]);
+            if self.values[index].index != ERASED {
+                self.values[index].index = kept as u32 | tag;
+                list.shift_entry(&mut self.definitions, position, kept);
+                locations.into_iter().for_each(|list| list.shift_entry(&mut self.locations, position, kept));
+                kept += 1;
+            }
+        }
+        match owner {
+            ValueOwner::Result(op, _) => self.op_mut(op).results.truncate(kept),
+            ValueOwner::Argument(block, _) => {
+                let data = self.block_mut(block);
+                [&mut data.arguments, &mut data.argument_locations].into_iter().for_each(|list| list.truncate(kept));
+            }
+        }
     }
 
     /// Changes a value's type.

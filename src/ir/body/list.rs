@@ -58,10 +58,10 @@ impl List {
         self.len_and_room += 1;
     }
 
-    /// Removes the entry at `index`; later ones move down.
-    pub fn remove<T: Copy>(&mut self, pool: &mut [T], index: usize) {
-        pool[self.range()].copy_within(index + 1.., index);
-        self.len_and_room -= 1;
+    /// Copies the entry at `from` to `to`.
+    pub fn shift_entry<T: Copy>(self, pool: &mut [T], from: usize, to: usize) {
+        let entries = &mut pool[self.range()];
+        entries[to] = entries[from];
     }
 
     /// Keeps the first `len` entries.

@@ -84,11 +84,14 @@ impl Body {
         self.set_operands(op, &all);
     }
 
-    /// Drops one operand; later ones move down. As with [`Body::set_operands`], the op has at most one variadic group.
-    pub fn remove_operand(&mut self, op: Op, index: usize) {
-        let mut rest = crate::Values::from_slice(self.operands(op));
-        rest.remove(index);
-        self.set_operands(op, &rest);
+    /// Drops the operands of one declared field whose `indices` within it are given in rising order.
+    #[track_caller]
+    pub fn remove_from_operand_group(&mut self, op: Op, group: usize, indices: &[usize]) {
+        let mut doomed = indices.iter().peekable();
+        let old = self.operand_group(op, group).iter().enumerate();
+        let rest: crate::Values = old.filter(|(at, _)| doomed.next_if_eq(&at).is_none()).map(|(_, &own)| own).collect();
+        assert!(doomed.next().is_none(), "the indices must rise, and lie within the field");
+        self.set_operand_group(op, group, &rest);
     }
 
     /// Makes every use of `old` use `new`.

@@ -76,6 +76,13 @@ pub struct Carried {
     pub result: Option<Value>,
 }
 
+impl Carried {
+    /// Whether `value` is its argument or its result.
+    pub fn is_seen_as(&self, value: Value) -> bool {
+        self.argument == value || self.result == Some(value)
+    }
+}
+
 /// An op that runs its regions repeatedly.
 pub trait LoopLike: Sync {
     /// The regions that repeat.
@@ -124,6 +131,11 @@ pub trait LoopLike: Sync {
         SmallVec::new()
     }
 
+    /// The carried value that has `value` as its argument or its result. The default searches them all.
+    fn find_carried(&self, body: &Body, op: Op, value: Value) -> Option<Carried> {
+        self.carried(body, op).into_iter().find(|carried| carried.is_seen_as(value))
+    }
+
     /// Whether [`LoopLike::append_carried`] would succeed. A model that has that method needs this one too.
     fn can_carry(&self, _body: &Body, _op: Op) -> bool {
         false
@@ -141,15 +153,15 @@ pub trait LoopLike: Sync {
         false
     }
 
-    /// Drops the carried value number `index`, in place. It must be handed on unchanged, with no other use of its
-    /// argument or result. Returns `false`, and changes nothing, if this loop cannot.
-    fn remove_carried(&self, _body: &mut Body, _op: Op, _index: usize) -> bool {
+    /// Drops the carried values with these rising `indices`, in place. Each must be handed on unchanged, with no other
+    /// use of its argument or result. Returns `false`, and changes nothing, if this loop cannot.
+    fn remove_carried(&self, _body: &mut Body, _op: Op, _indices: &[usize]) -> bool {
         false
     }
 
-    /// Drops the value number `index` that its [test](LoopLike::test) forwards, with the argument and the result that
-    /// receive it, which must be unused. Returns `false`, and changes nothing, if this loop cannot.
-    fn remove_forwarded(&self, _body: &mut Body, _op: Op, _index: usize) -> bool {
+    /// Drops the values with these rising `indices` that its [test](LoopLike::test) forwards, with the arguments and the
+    /// results that receive them, which must be unused. Returns `false`, and changes nothing, if this loop cannot.
+    fn remove_forwarded(&self, _body: &mut Body, _op: Op, _indices: &[usize]) -> bool {
         false
     }
 

@@ -99,3 +99,41 @@ fn long_functions_go_through_every_pass(#[case] text: String) {
     let size = |module: &oxlir::Module| module.walk(oxlir::WalkOrder::Pre).count();
     after_each_pass(&module).iter().for_each(|(pass, after)| assert!(size(after) < 10 * LENGTH, "{pass}"));
 }
+
+/// A loop, with a test or a counter, that carries `%x0` and on as `%y0` and on. `update` defines those for `#`, with
+/// `@` for the next number. `result` is stored for each `#`.
+fn wide_loop(has_test: bool, update: &str, result: &str) -> String {
+    let each = |separator, text: &str| {
+        joined(LENGTH, separator, |n| text.replace('#', &n.to_string()).replace('@', &((n + 1) % LENGTH).to_string()))
+    };
+    let (inits, types, updates) = (each(", ", "%x# = %a"), each(", ", "index"), each("\n", update));
+    let head = match has_test {
+        true => format!(
+            "scf.while ({inits}) : ({types}) -> ({types}) {{
+               %more = \"test.op\"() : () -> i1
+               scf.condition(%more) {} : {types}
+             }} do {{ ^bb0({}):",
+            each(", ", "%x#"),
+            each(", ", "%x#: index")
+        ),
+        false => format!("scf.for %i = %c0 to %a step %c1 iter_args({inits}) -> ({types}) {{"),
+    };
+    let (results, next, stores) = (each(", ", "%r#"), each(", ", "%y#"), each("", &store(result)));
+    function(&format!("{results} = {head}\n{updates}\nscf.yield {next} : {types}\n}}\n{stores}"))
+}
+
+#[rstest]
+#[case::dead_in_a_ring("%y# = arith.muli %x@, %a : index", "%a", 0)]
+#[case::invariant("%y# = arith.addi %x#, %c0 : index", "%r#", 0)]
+#[case::alike("%y# = arith.addi %x#, %a : index", "%r#", 1)]
+fn wide_loops_lose_their_needless_values(
+    #[case] update: &str,
+    #[case] result: &str,
+    #[case] left: usize,
+    #[values(false, true)] has_test: bool,
+) {
+    let outcome = oxlir::testing::run("canonicalize,strength-reduce", wide_loop(has_test, update, result));
+    let most = outcome.module().walk(oxlir::WalkOrder::Pre).map(|op| op.body.results(op.id).len()).max();
+    assert_eq!(most, Some(1));
+    assert_eq!(outcome.module().to_string().matches("arith.addi").count(), left);
+}
