@@ -11,6 +11,9 @@ use super::{Applied, Apply, counters};
 /// How many definitions one question may look through.
 const SEARCH_LIMIT: usize = 16;
 
+/// A map counts as one more definition for each so many nodes.
+const NODES_PER_DEFINITION: usize = 6;
+
 /// The numbers from `least` to `most`.
 #[derive(Clone, Copy)]
 struct Interval {
@@ -25,8 +28,14 @@ impl Interval {
         Self { least: number, most: number }
     }
 
-    /// The results of a sum or product, unless it may overflow.
+    /// The results of a sum, a product or a quotient by one positive number, unless it may overflow.
     fn combine(self, op: AffineOp, other: Self) -> Option<Self> {
+        if op != AffineOp::Mul {
+            return Some(Self {
+                least: op.evaluate(self.least, other.least)?,
+                most: op.evaluate(self.most, other.most)?,
+            });
+        }
         let corners = [self.least, self.most]
             .into_iter()
             .flat_map(|lhs| [other.least, other.most].map(|rhs| op.evaluate(lhs, rhs)));
@@ -137,7 +146,9 @@ impl Search<'_> {
         self.budget = self.budget.checked_sub(1)?;
         match body.owner(value) {
             ValueOwner::Result(op, _) => {
-                let only = self.evaluate(body.cast::<Apply>(op)?.applied(body));
+                let applied = body.cast::<Apply>(op)?.applied(body);
+                self.budget = self.budget.checked_sub(applied.results.first()?.size() / NODES_PER_DEFINITION)?;
+                let only = self.evaluate(applied);
                 Some(Interval { least: only.maximum_at_least, most: only.minimum_at_most })
             }
             ValueOwner::Argument(..) => {

@@ -12,6 +12,9 @@ use crate::affine::{Applied, Apply, Evaluation, may_be_only_dimension};
 /// The most nodes in two expressions that are composed. Each step of a chain may multiply them.
 const MAX_SIZE: usize = 48;
 
+/// The most divisions in two expressions that are composed. Each asks for the range of its dividend.
+const MAX_DIVISIONS: usize = 4;
+
 /// An [`Applied`] that owns its parts.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Terms {
@@ -82,7 +85,12 @@ impl Terms {
             let inner = body.defined_by::<Apply>(value)?.applied(body);
             let mut inputs = inner.symbols.iter().chain(if is_symbol { inner.dims } else { &[] });
             let fits = size * inner.results[0].size() <= MAX_SIZE * 4 && size + inner.results[0].size() <= MAX_SIZE;
-            (fits && !inputs.any(|&input| may_be_only_dimension(body, user, input))).then_some(inner)
+            let divides_little = || match divisions(&inner.results[0]) {
+                0 => true,
+                added => old.results.iter().all(|result| divisions(result) + added <= MAX_DIVISIONS),
+            };
+            (fits && divides_little() && !inputs.any(|&input| may_be_only_dimension(body, user, input)))
+                .then_some(inner)
         };
         let (mut absorbed, mut inner_maps) = (false, SmallVec::<[_; 2]>::new());
         let mut new = Self::rebuilt(old, |new, value, is_symbol| {
@@ -160,15 +168,23 @@ fn as_read(expr: &AffineExpr) -> AffineExpr {
     append(Constant(0), expr)
 }
 
-/// The products within `exprs`, at any depth.
-fn products(exprs: &[AffineExpr]) -> impl Iterator<Item = &AffineExpr> {
+/// The operations within `exprs`, at any depth.
+fn operations(exprs: &[AffineExpr]) -> impl Iterator<Item = (AffineOp, &AffineExpr)> {
     let mut pending: SmallVec<[_; 8]> = exprs.iter().collect();
     let parts = std::iter::from_fn(move || {
         let expr = pending.pop()?;
         pending.extend(expr.as_binary().into_iter().flat_map(|(_, lhs, rhs)| [lhs, rhs]));
         Some(expr)
     });
-    parts.filter(|expr| expr.operands_of(AffineOp::Mul).is_some())
+    parts.filter_map(|expr| Some((expr.as_binary()?.0, expr)))
+}
+
+fn products(exprs: &[AffineExpr]) -> impl Iterator<Item = &AffineExpr> {
+    operations(exprs).filter(|&(op, _)| op == AffineOp::Mul).map(|(_, product)| product)
+}
+
+fn divisions(expr: &AffineExpr) -> usize {
+    operations(std::slice::from_ref(expr)).filter(|(op, _)| !matches!(op, AffineOp::Add | AffineOp::Mul)).count()
 }
 
 fn evaluate(body: &Body, inputs: Applied<'_>, expr: &AffineExpr) -> Evaluation {

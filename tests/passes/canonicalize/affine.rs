@@ -85,3 +85,12 @@ fn within_a_loop(#[case] before: &str, #[case] after: &str) {
     let looped = |body| format!("affine.for %j = 0 to 8 {{; {body}; }}");
     becomes(&looped(before), &looped(if after == "same" { before } else { after }));
 }
+
+#[test]
+fn a_chain_of_divisions_is_composed_four_at_a_time() {
+    let link = |n| format!("%v{} = affine.apply affine_map<(d0)[s0] -> (d0 ceildiv s0)>(%v{n})[%n];", n + 1);
+    let chain: String = (0..12).map(link).collect();
+    let text = super::function(&format!("%v0 = arith.muli %i, %i : index; {chain} use %v12 : index"));
+    let text = oxlir::testing::run("canonicalize", text).module().to_string();
+    assert_eq!(text.matches("affine.apply").count(), 3, "{text}");
+}
