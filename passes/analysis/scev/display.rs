@@ -12,7 +12,7 @@ const DEFAULT_WIDTH: usize = 100;
 
 impl ScalarEvolution {
     /// `expr` as a document for the `pretty` crate, such as `{(1 + %n),+,4}<%i>`. `name` gives a value's text. A loop
-    /// goes by the name of its counter, or else of its first carried value.
+    /// goes by its [label](Self::loop_label).
     pub fn to_doc(&self, body: &Body, expr: Expr, name: &dyn Fn(Value) -> String) -> RcDoc<'static> {
         let operands = self.exprs.operands(expr);
         let list = |open: &'static str, separator: RcDoc<'static>, close: String| {
@@ -44,9 +44,10 @@ impl ScalarEvolution {
         }
     }
 
-    /// The name of the loop's counter, or else of its first carried value.
+    /// The name of the loop's counter, or else of its first carried value, or else of the condition that it tests.
     pub fn loop_label(&self, id: LoopId, name: &dyn Fn(Value) -> String) -> String {
-        self.loops.header(id).values().next().map_or_else(|| "loop".into(), name)
+        let header = self.loops.header(id);
+        header.values().chain(header.condition).next().map_or_else(|| "?".into(), name)
     }
 
     /// `expr` as text, broken into lines at the format's width, as in `{:60}`, or else at 100 columns. A value that

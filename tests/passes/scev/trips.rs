@@ -138,3 +138,14 @@ fn a_users_loop_is_counted() {
     assert_eq!(entry(&module, "%s = "), "{%a,+,2,+,3}<%i>");
     assert_eq!(entry(&module, "%sum = "), "(26 + %a)");
 }
+
+#[test]
+fn a_loop_that_carries_nothing_goes_by_its_condition() {
+    let module = function(
+        r#"scf.while : () -> () {
+             %more = "test.op"() : () -> i1
+             scf.condition(%more)
+           } do { scf.yield }"#,
+    );
+    assert_eq!(entry(&module, "loop %more: trip count "), "unknown");
+}
