@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::scev::{Budget, Expander, Expr, ScalarEvolution, Site, width_of};
 use crate::analysis::trips::{before_test, last_value, update_ops};
-use crate::dce::{drop_dead_carried, erase_unused_ops};
+use crate::dce::{drop_dead_carried, eliminate_dead_code};
 
 /// The most ops that a closed form may take.
 const MAX_OPS: usize = 48;
@@ -49,7 +49,7 @@ impl Rewritten {
 
 /// Replaces the results of the loops within `regions` with closed forms, where those are free or let the loop or a
 /// carried value go. Deletes each loop that is known to end, at most reads memory, and has no used result.
-/// `scev` must be current, and stays so.
+/// If that changes anything, dead code goes too. `scev` must be current, and stays so.
 pub fn rewrite_exit_values(body: &mut Body, regions: &[Region], scev: &mut ScalarEvolution) -> Rewritten {
     let is_loop = |&op: &Op| body.is_loop(op);
     let loops: Vec<Op> = body.walk_regions(regions, WalkOrder::Pre).filter(is_loop).collect();
@@ -72,7 +72,7 @@ pub fn rewrite_exit_values(body: &mut Body, regions: &[Region], scev: &mut Scala
     }
     let done = closer.done;
     if done.changed() {
-        erase_unused_ops(body, regions);
+        eliminate_dead_code(body, regions);
         scev.reset(body);
     }
     done

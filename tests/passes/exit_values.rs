@@ -109,3 +109,19 @@ fn a_value_that_may_be_poison_does_not_stand_in_for_a_constant() {
     }";
     assert_eq!(run("loop-exit-values", text).call("f", args![0, 9, 2]).statistic("deleted"), 1);
 }
+
+#[test]
+fn a_result_that_only_a_deleted_loop_used_goes() {
+    let outcome = close(
+        "%rises = arith.cmpi slt, %from, %to : i32
+         memref.store %to, %cell[] : memref<i32>
+         %bound = scf.if %rises -> i32 {
+           memref.store %k, %cell[] : memref<i32>
+           scf.yield %c3 : i32
+         } else { scf.yield %c1 : i32 }
+         scf.for %i = %c1 to %bound step %c1 : i32 {}
+         %out = memref.load %cell[] : memref<i32>",
+    );
+    call(outcome.check_against("CHECK-NOT: = scf.if"));
+    assert_eq!(outcome.statistic("deleted"), 1);
+}
