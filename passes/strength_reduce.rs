@@ -4,6 +4,7 @@
 
 mod candidates;
 mod counter;
+mod shifts;
 mod variables;
 
 use std::time::{Duration, Instant};
@@ -200,8 +201,13 @@ impl<'a> StrengthReducer<'a> {
     }
 
     fn replace_candidates(&mut self, rewriter: &mut Rewriter<'_, ScalarEvolution>, current: Loop) -> usize {
+        self.survey.read(rewriter, current);
+        let shifts = shifts::reduce(rewriter, &mut self.expander, self.survey.products());
+        if shifts > 0 {
+            self.survey.read(rewriter, current);
+        }
         let (body, scev) = rewriter.state();
-        let mut pending = self.survey.find(body, scev, current, self.remarks);
+        let mut pending = self.survey.find(body, scev, self.remarks);
         self.expander.avoid(self.survey.doomed());
         let (mut replaced, mut next) = (Vec::new(), 0);
         while let Some(&candidate) = pending.get(next) {
@@ -235,6 +241,6 @@ impl<'a> StrengthReducer<'a> {
         for &op in replaced.iter().rev() {
             rewriter.erase_if_dead(op);
         }
-        replaced.len()
+        replaced.len() + self.count(false, shifts)
     }
 }

@@ -72,13 +72,18 @@ pub(super) struct Candidate {
     saves_work: bool,
 }
 
+/// Whether an affine op may need the result of `op` to stay a dimension or a symbol.
+pub(super) fn must_keep_role(body: &Body, op: Op) -> bool {
+    let value = body.result(op);
+    let has_role = || body.parent_region(op).is_some_and(|home| Role::of(body, value, home) != Role::Neither);
+    let may_need_role = |user| body.name(user).starts_with("affine.") && !body.acts_as_terminator(user);
+    body.users(value).any(may_need_role) && has_role()
+}
+
 impl Candidate {
     /// Why it must stay although it has a recurrence.
     pub fn verdict(&self, body: &Body) -> Result<(), Reason> {
-        let value = body.result(self.op);
-        let has_role = || body.parent_region(self.op).is_some_and(|home| Role::of(body, value, home) != Role::Neither);
-        let may_need_role = |user| body.name(user).starts_with("affine.") && !body.acts_as_terminator(user);
-        if body.users(value).any(may_need_role) && has_role() {
+        if must_keep_role(body, self.op) {
             return Err(Reason::IllegalAffineSubscript);
         }
         if self.saves_work { Ok(()) } else { Err(Reason::NotProfitable) }
@@ -130,14 +135,8 @@ pub(super) fn explain_unfollowed(body: &Body, root: Implementor<dyn LoopLike>, r
 }
 
 impl Survey {
-    /// The candidates of the loop, in the order in which to replace them.
-    pub fn find(
-        &mut self,
-        body: &Body,
-        scev: &mut ScalarEvolution,
-        current: Loop,
-        remarks: &mut Remarks,
-    ) -> Vec<Candidate> {
+    /// Starts again, with the arithmetic that the loop has now.
+    pub fn read(&mut self, body: &Body, current: Loop) {
         self.current = Some(current);
         // Clearing takes as long as the largest loop so far did.
         self.nodes.clear();
@@ -147,6 +146,16 @@ impl Survey {
         own_arithmetic(body, current.model.regions(body, current.op), &mut |op, work| {
             self.nodes.insert(op, Node { work, is_update: false, expr: None, cost: 0, is_listed: false });
         });
+    }
+
+    /// The products and shifts that were read, in order.
+    pub fn products(&self) -> impl Iterator<Item = Op> + '_ {
+        self.nodes.iter().filter(|(_, node)| node.work == Work::Multiply).map(|(&op, _)| op)
+    }
+
+    /// The candidates among what was read, in the order in which to replace them.
+    pub fn find(&mut self, body: &Body, scev: &mut ScalarEvolution, remarks: &mut Remarks) -> Vec<Candidate> {
+        let current = self.current();
         if self.nodes.values().all(|node| node.work == Work::Cheap) {
             return Vec::new();
         }
@@ -196,7 +205,7 @@ impl Survey {
     }
 
     fn current(&self) -> Loop {
-        self.current.expect("`find` sets the loop")
+        self.current.expect("`read` sets the loop")
     }
 
     fn list(&mut self, body: &Body, exprs: &Expressions, op: Op) -> Option<Candidate> {

@@ -67,6 +67,9 @@ fn statistics(input: impl Input) -> Statistics {
 #[rstest]
 #[case::by_an_argument("%r = arith.muli %i, %n : index", 1, 1)]
 #[case::shift("%r = arith.shli %i, %c3 : index", 1, 1)]
+#[case::shift_by_an_argument("%r = arith.shli %i, %m : index", 1, 1)]
+#[case::shifted_product("%x = arith.muli %i, %n : index\n%r = arith.shli %x, %m : index", 2, 1)]
+#[case::product_of_a_shift("%x = arith.shli %i, %m : index\n%r = arith.muli %x, %n : index", 2, 2)]
 #[case::quadratic("%r = arith.muli %i, %i : index", 1, 2)]
 #[case::cubic("%x = arith.muli %i, %i : index\n%r = arith.muli %x, %i : index", 2, 3)]
 #[case::cancelled(
@@ -449,4 +452,26 @@ fn sharing_makes_no_variable_that_only_takes_back_a_part() {
     }"#;
     // One for `%near`, and one in the outer loop for what `%far` adds to it.
     assert_eq!(statistics(in_loop(ops)).carried, 2);
+}
+
+#[test]
+fn a_shift_that_is_too_great_harms_no_more_than_it_did() {
+    let outcome = reduce(
+        "func.func @f(%from: i8, %to: i8, %amount: i8) -> i8 {
+           %c3 = arith.constant 3 : i8
+           %c8 = arith.constant 8 : i8
+           %fits = arith.cmpi ult, %amount, %c8 : i8
+           %out = scf.for %i = %from to %to step %c3 iter_args(%all = %c8) -> i8 : i8 {
+             %shifted = arith.shli %i, %amount : i8
+             %safe = arith.select %fits, %shifted, %c3 : i8
+             %next = arith.xori %all, %safe : i8
+             scf.yield %next : i8
+           }
+           return %out : i8
+         }",
+    );
+    assert_eq!(products_in_loops(outcome.module()), 0);
+    for amount in [0_i8, 3, 7, 8, -1] {
+        outcome.call("f", args![-20_i8, 90_i8, amount]);
+    }
 }

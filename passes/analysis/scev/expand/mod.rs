@@ -120,6 +120,37 @@ impl Expander {
         site: Site,
         exprs: &[Expr],
     ) -> Result<Plan, Obstacle> {
+        let mut planner = self.planner(body, scev, site, exprs);
+        for &expr in exprs {
+            let slot = planner.value(expr, &Need::default())?;
+            planner.plan.results.push(slot);
+        }
+        Ok(planner.plan)
+    }
+
+    /// How to carry `{a,+,b} << amount`, which is no expression, as `{a << amount,+,b << amount}`. The loop must not
+    /// change `amount`. If that is too great, the new value is poison, as the shift is.
+    pub fn plan_shifted(
+        &mut self,
+        body: &Body,
+        scev: &mut ScalarEvolution,
+        site: Site,
+        recurrence: Expr,
+        amount: Expr,
+    ) -> Result<Plan, Obstacle> {
+        let mut planner = self.planner(body, scev, site, &[recurrence, amount]);
+        let slot = planner.shifted(recurrence, amount)?;
+        planner.plan.results.push(slot);
+        Ok(planner.plan)
+    }
+
+    fn planner<'a>(
+        &'a mut self,
+        body: &'a Body,
+        scev: &'a mut ScalarEvolution,
+        site: Site,
+        exprs: &[Expr],
+    ) -> Planner<'a> {
         scev.refresh(body);
         scev.scopes.set_site(body, site.op);
         self.defined.reset(site.given.as_deref().unwrap_or_default());
@@ -128,12 +159,7 @@ impl Expander {
         }
         let floor = body.parent_region(site.op).map_or(0, |region| scev.scopes.floor(body, region));
         let (plan, planned, variables) = (Plan::new(site), FxHashMap::default(), Vec::new());
-        let mut planner = Planner { body, scev, expander: self, plan, floor, planned, variables, assumptions: 0 };
-        for &expr in exprs {
-            let slot = planner.value(expr, &Need::default())?;
-            planner.plan.results.push(slot);
-        }
-        Ok(planner.plan)
+        Planner { body, scev, expander: self, plan, floor, planned, variables, assumptions: 0 }
     }
 
     /// Carries out a plan that was made since the last change, and returns a value for each of its expressions.

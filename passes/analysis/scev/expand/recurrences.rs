@@ -1,10 +1,10 @@
 //! Planning a recurrence: an existing variable of its loop if one will do, or a new one.
 
-use oxlir_ir::{Block, IntegerFunction, LoopLike, Op, Value};
+use oxlir_ir::{Block, IntegerFunction, LoopLike, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::super::{Expr, ExprKind, LoopId};
-use super::defined::also;
+use super::defined::{Later, also};
 use super::emit::{Slot, Step};
 use super::{Need, Obstacle, Planner};
 
@@ -41,9 +41,7 @@ struct Shape {
 
 impl Planner<'_> {
     pub(super) fn recurrence(&mut self, expr: Expr, id: LoopId, need: &Need) -> Result<Slot, Obstacle> {
-        let (body, op) = (self.body, self.scev.loop_op(id));
-        let inner = self.scev.scopes.within(op, id.depth as usize).ok_or(Obstacle::CannotCarry)?;
-        let block = body.parent_region(inner).and_then(|region| body.entry(region)).ok_or(Obstacle::CannotCarry)?;
+        let (block, inner) = self.way_to_site(id)?;
         if let Ok(shared) = self.attempt(|planner| planner.share(expr, id, (block, inner), need)) {
             return Ok(shared);
         }
@@ -57,6 +55,35 @@ impl Planner<'_> {
             let closed = is_outer.then(|| self.by_counter(expr, id)).flatten().ok_or(obstacle)?;
             self.value(closed, need).map_err(|_| obstacle)
         })
+    }
+
+    /// A new carried value for `expr << amount`.
+    pub(super) fn shifted(&mut self, expr: Expr, amount: Expr) -> Result<Slot, Obstacle> {
+        let affine = self.scev.exprs.as_affine(expr).filter(|&(id, ..)| self.scev.exprs.is_invariant(amount, id));
+        let (id, start, step) = affine.ok_or(Obstacle::CannotCarry)?;
+        let (block, _) = self.way_to_site(id)?;
+        let (shape, ty) = (self.shape(id, block)?, self.scev.exprs.ty(expr));
+        self.check_room(id, ty)?;
+        let mut shift = |part: Expr, need: Need| {
+            let unshifted = self.value(part, &need)?;
+            if self.scev.exprs.as_constant(part) == Some(0) {
+                return Ok(unshifted);
+            }
+            let inputs = [unshifted, self.value(amount, &Need::default())?];
+            let deeper = std::cmp::max_by_key(part, amount, |&own| self.scev.exprs.depth(own));
+            self.apply(IntegerFunction::ShiftLeft, ty, inputs, self.place(deeper))
+        };
+        let later = Need { later: also(&Later::new(), shape.op), is_divisor: false };
+        let (init, step) = (shift(start, Need::default())?, shift(step, later)?);
+        Ok(self.push_carry(&shape, block, init, step))
+    }
+
+    /// The block of the loop that the site lies in, and the op of its region that leads there.
+    fn way_to_site(&mut self, id: LoopId) -> Result<(Block, Op), Obstacle> {
+        let (body, op) = (self.body, self.scev.loop_op(id));
+        let inner = self.scev.scopes.within(op, id.depth as usize).ok_or(Obstacle::CannotCarry)?;
+        let block = body.parent_region(inner).and_then(|region| body.entry(region)).ok_or(Obstacle::CannotCarry)?;
+        Ok((block, inner))
     }
 
     /// The arguments of `block` that grow as `expr` does.
@@ -172,17 +199,9 @@ impl Planner<'_> {
 
     /// A new carried value for `expr`, as an argument of `wanted`.
     fn carry(&mut self, expr: Expr, id: LoopId, shape: &Shape, wanted: Block, need: &Need) -> Result<Slot, Obstacle> {
-        let &Shape { op, first, stepping } = shape;
+        let (&Shape { op, stepping, .. }, ty) = (shape, self.scev.exprs.ty(expr));
         let operands = SmallVec::<[Expr; 4]>::from_slice(self.scev.exprs.operands(expr));
-        let has_room = |planner: &Self| {
-            planner.scev.loops.header(id).carried.len() + planner.plan.carried_by(op) < planner.expander.budget.carried
-        };
-        if !has_room(self) {
-            return Err(Obstacle::TooManyCarried);
-        }
-        if !self.supports(IntegerFunction::Add, self.scev.exprs.ty(expr)) {
-            return Err(Obstacle::Unsupported);
-        }
+        self.check_room(id, ty)?;
         let init = self.value(operands[0], need)?;
         let later = Need { later: also(&need.later, op), ..*need };
         let step = self.scev.exprs.recurrence(id, &operands[1..]).ok_or(Obstacle::TooManyOps)?;
@@ -195,15 +214,24 @@ impl Planner<'_> {
         } else {
             self.value(step, &later)?
         };
-        if !has_room(self) {
-            return Err(Obstacle::TooManyCarried);
-        }
-        let mut slot = self.plan.push(Step::Carry { init, step, stepping }, op);
-        if wanted != first {
-            slot = self.plan.push(Step::Forwarded(slot), op);
-        }
+        self.check_room(id, ty)?;
+        let slot = self.push_carry(shape, wanted, init, step);
         self.variables.push(Variable { expr, block: wanted, source: Source::Planned(slot) });
         Ok(slot)
+    }
+
+    /// Whether the loop can step one more value of type `ty`.
+    fn check_room(&self, id: LoopId, ty: Type) -> Result<(), Obstacle> {
+        let header = self.scev.loops.header(id);
+        if header.carried.len() + self.plan.carried_by(header.op) >= self.expander.budget.carried {
+            return Err(Obstacle::TooManyCarried);
+        }
+        if self.supports(IntegerFunction::Add, ty) { Ok(()) } else { Err(Obstacle::Unsupported) }
+    }
+
+    fn push_carry(&mut self, &Shape { op, first, stepping }: &Shape, wanted: Block, init: Slot, step: Slot) -> Slot {
+        let slot = self.plan.push(Step::Carry { init, step, stepping }, op);
+        if wanted == first { slot } else { self.plan.push(Step::Forwarded(slot), op) }
     }
 
     /// `expr` in terms of the loop's counter as an unknown.
