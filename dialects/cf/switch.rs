@@ -6,7 +6,7 @@ use oxlir_ir::classes::AnyType;
 use oxlir_ir::text::{ParsedOp, Parser, Printer};
 use oxlir_ir::{
     Attribute, Block, Body, Branch, Builder, Context, Directive, ElementsAttr, Field, I32ArrayAttr, Op, Result, Type,
-    TypedOp, Value, op, type_classes,
+    TypedOp, Value, Values, op, type_classes,
 };
 
 type_classes! {
@@ -116,13 +116,18 @@ impl Branch for SwitchBranch {
     }
 
     fn set_forwarded(&self, body: &mut Body, op: Op, successor: usize, values: &[Value]) {
+        self.set_each_forwarded(body, op, &[(successor, values.into())]);
+    }
+
+    fn set_each_forwarded(&self, body: &mut Body, op: Op, changes: &[(usize, Values)]) {
         let (switch, default_group, case_group) = (Switch::from_op_unchecked(op), 1, 2);
-        let Some(case) = successor.checked_sub(1) else { return body.set_operand_group(op, default_group, values) };
-        let (mut sizes, mut all) = (switch.case_operand_segments(body).to_vec(), switch.case_operands(body).to_vec());
-        let start = sizes[..case].iter().sum::<i32>() as usize;
-        all.splice(start..start + sizes[case] as usize, values.iter().copied());
-        sizes[case] = values.len() as i32;
+        let cases = switch.cases(body).map(|case| case.operands);
+        let mut ways: Vec<&[Value]> = [switch.default_operands(body)].into_iter().chain(cases).collect();
+        changes.iter().for_each(|(successor, values)| ways[*successor] = values);
+        let sizes: Vec<_> = ways[1..].iter().map(|values| values.len() as i32).collect();
+        let (default, all) = (ways[0].to_vec(), ways[1..].concat());
         switch.set_case_operand_segments(body, &sizes);
+        body.set_operand_group(op, default_group, &default);
         body.set_operand_group(op, case_group, &all);
     }
 

@@ -1,10 +1,10 @@
 //! Regions of several blocks: arguments that are always the same, blocks that only jump, and straight lines.
 
-use oxlir_ir::{Block, Body, DominatorTree, InsertPoint, Op, Region, Value, Values};
+use oxlir_ir::{Block, Body, DominatorTree, InsertPoint, Op, Region, Value, ValueOwner, Values};
 use rustc_hash::FxHashMap;
 
 use super::{Editor, Round};
-use crate::dce::blocks::{Edge, Incoming, erase_unreachable, incoming};
+use crate::dce::blocks::{Edge, Incoming, Rerouting, erase_unreachable, incoming};
 
 pub(super) fn simplify(round: &mut Round<'_>, region: Region) {
     let owner = round.rewriter.region_owner(region);
@@ -80,7 +80,7 @@ fn jump_from(body: &Body, block: Block) -> Option<(Op, Block)> {
 /// Lets the branches to a block that only jumps go straight to its target. Later blocks come first, so that each edge
 /// moves once.
 fn skip_jumps(rewriter: &mut Editor<'_>, region: Region, order: &[Block]) -> bool {
-    let (mut incoming, mut changed) = (incoming(rewriter, region), false);
+    let (mut incoming, mut rerouting, mut changed) = (incoming(rewriter, region), Rerouting::default(), false);
     for &block in order.iter().rev() {
         let Some((jump, target)) =
             jump_from(rewriter, block).filter(|&(jump, _)| rewriter.first_op(block) == Some(jump))
@@ -93,19 +93,19 @@ fn skip_jumps(rewriter: &mut Editor<'_>, region: Region, order: &[Block]) -> boo
         }
         for edge in incoming.remove(&block).unwrap_or_default() {
             let Some(passed) = edge.forwarded(rewriter).filter(|_| edge.is_editable(rewriter)) else { continue };
-            let value = |operand: &Value| {
-                arguments.iter().position(|own| own == operand).map_or(*operand, |index| passed[index])
+            let value = |&operand: &Value| match rewriter.owner(operand) {
+                ValueOwner::Argument(own, index) if own == block => passed[index],
+                _ => operand,
             };
-            let values: Values = rewriter.operands(jump).iter().map(value).collect();
-            let mut successors = rewriter.successors(edge.terminator).to_vec();
-            successors[edge.successor] = target;
-            rewriter.modify(edge.terminator, |body| {
-                edge.set_forwarded(body, &values);
-                body.set_successors(edge.terminator, &successors);
-            });
+            rerouting.add(rewriter, edge, target, rewriter.operands(jump).iter().map(value).collect());
+            // It may be the jump of an earlier block.
+            if rewriter.successors(edge.terminator).len() == 1 {
+                rerouting.apply_to(rewriter, edge.terminator);
+            }
             changed = true;
         }
     }
+    rerouting.apply(rewriter);
     changed
 }
 

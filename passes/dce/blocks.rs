@@ -1,8 +1,9 @@
 //! The edges between blocks.
 
+use indexmap::IndexMap;
 use oxlir_ir::rewrite::{Listener, Rewriter};
-use oxlir_ir::{Block, Body, Branch, DominatorTree, Op, Region, Value};
-use rustc_hash::FxHashMap;
+use oxlir_ir::{Block, Body, Branch, DominatorTree, Op, Region, Value, Values};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 /// One way out of a terminator.
@@ -29,10 +30,40 @@ impl Edge {
     pub fn is_editable(self, body: &Body) -> bool {
         body.interface::<dyn Branch>(self.terminator).is_some_and(Branch::can_set_forwarded)
     }
+}
 
-    pub fn set_forwarded(self, body: &mut Body, values: &[Value]) {
-        let model = body.interface::<dyn Branch>(self.terminator).expect("only an editable edge is edited");
-        model.set_forwarded(body, self.terminator, self.successor, values);
+/// Changes to editable edges. They are gathered, since one terminator may have any number of edges.
+#[derive(Default)]
+pub struct Rerouting(IndexMap<Op, Changes, FxBuildHasher>);
+
+struct Changes {
+    successors: Vec<Block>,
+    forwarded: Vec<(usize, Values)>,
+}
+
+impl Rerouting {
+    /// Notes that `edge` is to pass `values` to `target`.
+    pub fn add(&mut self, body: &Body, edge: Edge, target: Block, values: Values) {
+        let unchanged = || Changes { successors: body.successors(edge.terminator).to_vec(), forwarded: Vec::new() };
+        let changes = self.0.entry(edge.terminator).or_insert_with(unchanged);
+        changes.successors[edge.successor] = target;
+        changes.forwarded.push((edge.successor, values));
+    }
+
+    /// Makes the changes that were noted for `terminator`.
+    pub fn apply_to<S: Listener>(&mut self, rewriter: &mut Rewriter<'_, S>, terminator: Op) {
+        let Some(Changes { successors, forwarded }) = self.0.swap_remove(&terminator) else { return };
+        let model = rewriter.interface::<dyn Branch>(terminator).expect("only an editable edge is edited");
+        rewriter.modify(terminator, |body| {
+            model.set_each_forwarded(body, terminator, &forwarded);
+            body.set_successors(terminator, &successors);
+        });
+    }
+
+    pub fn apply<S: Listener>(mut self, rewriter: &mut Rewriter<'_, S>) {
+        while let Some((&terminator, _)) = self.0.last() {
+            self.apply_to(rewriter, terminator);
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Removed;
-use super::blocks::{Incoming, incoming};
+use super::blocks::{Incoming, Rerouting, incoming};
 use super::needs::Needs;
 use crate::analysis::regions::is_open;
 
@@ -178,7 +178,7 @@ impl Junctions {
         }
         let mut removal = Removal { rewriter, dead: dead.into_iter().collect(), loose, count: 0 };
         owners.iter().for_each(|&op| removal.junctions_of(op));
-        blocks.iter().for_each(|&block| removal.arguments_of(block, &self.editable));
+        removal.arguments_of(&blocks, &self.editable);
         let Removal { loose, count, .. } = removal;
         removed.values += count;
         // Each op with regions would cost a walk over its nest.
@@ -284,18 +284,25 @@ impl<S: Listener> Removal<'_, '_, S> {
         self.erase_dead(op, &results);
     }
 
-    fn arguments_of(&mut self, block: Block, editable: &Incoming) {
-        let arguments = Values::from_slice(self.rewriter.arguments(block));
-        for &argument in &arguments {
+    fn arguments_of(&mut self, blocks: &IndexSet<Block, FxBuildHasher>, editable: &Incoming) {
+        let lists: Vec<Values> = blocks.iter().map(|&block| self.rewriter.arguments(block).into()).collect();
+        for &argument in lists.iter().flatten() {
             if self.dead.contains(&argument) {
                 self.abandon(argument);
             }
         }
-        for &edge in &editable[&block] {
-            let kept = self.keep_needed(&arguments, edge.forwarded(self.rewriter).unwrap_or_default().into());
-            self.rewriter.modify(edge.terminator, |body| edge.set_forwarded(body, &kept));
+        let mut rerouting = Rerouting::default();
+        for (&block, arguments) in blocks.iter().zip(&lists) {
+            for &edge in &editable[&block] {
+                let kept = self.keep_needed(arguments, edge.forwarded(self.rewriter).unwrap_or_default().into());
+                rerouting.add(self.rewriter, edge, block, kept);
+            }
         }
-        self.erase_dead(editable[&block][0].terminator, &arguments);
+        rerouting.apply(self.rewriter);
+        blocks
+            .iter()
+            .zip(&lists)
+            .for_each(|(block, arguments)| self.erase_dead(editable[block][0].terminator, arguments));
     }
 
     /// Those of `sources` whose receivers are not dead.

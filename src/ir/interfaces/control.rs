@@ -1,6 +1,6 @@
 //! Control flow between blocks, and into regions.
 
-use crate::{Body, Op, Result, Value};
+use crate::{Body, Op, Result, Value, Values};
 
 /// A terminator that passes values to the arguments of its successors. The verifier checks that they agree.
 pub trait Branch: Sync {
@@ -15,6 +15,11 @@ pub trait Branch: Sync {
     /// Replaces the operands that go to successor number `successor`, by any number of others.
     fn set_forwarded(&self, _body: &mut Body, _op: Op, _successor: usize, _values: &[Value]) {
         panic!("a `Branch` whose `can_set_forwarded` says yes must implement `set_forwarded`")
+    }
+
+    /// [`Branch::set_forwarded`] for several successors, each named once. An op that may have many does it in one go.
+    fn set_each_forwarded(&self, body: &mut Body, op: Op, changes: &[(usize, Values)]) {
+        changes.iter().for_each(|(successor, values)| self.set_forwarded(body, op, *successor, values));
     }
 
     /// Checks whatever [`Branch::forwarded`] relies on beyond the op's declaration.

@@ -137,3 +137,18 @@ fn wide_loops_lose_their_needless_values(
     assert_eq!(most, Some(1));
     assert_eq!(outcome.module().to_string().matches("arith.addi").count(), left);
 }
+
+#[test]
+fn a_wide_switch_is_rerouted_at_once() {
+    let cases = joined(LENGTH, ",\n", |n| format!("{n}: ^b{n}(%c1, %a : index, index)"));
+    let blocks = joined(LENGTH, "\n", |n| format!("^b{n}(%x{n}: index, %y{n}: index): cf.br ^end(%y{n} : index)"));
+    let text = function(&format!(
+        "%flag = arith.index_cast %a : index to i32
+         cf.switch %flag : i32, [default: ^end(%c0 : index), {cases}]
+         {blocks}
+         ^end(%last: index): {}",
+        store("%last")
+    ));
+    let text = oxlir::testing::run("canonicalize", text).module().to_string();
+    assert_eq!(text.matches("^bb1(%arg0 : index)").count(), LENGTH);
+}
