@@ -1,6 +1,6 @@
-//! What may cross the edge of an op's regions.
+//! What may cross the edge of an op's regions, and whether control leaves them.
 
-use oxlir_ir::{Body, Op, Region, Traits};
+use oxlir_ir::{Body, EffectKind, Op, Region, Traits, WalkOrder};
 
 /// Whether a value from outside `op` may stand in for one within it. An affine scope would make a symbol of it.
 pub fn is_open(body: &Body, op: Op) -> bool {
@@ -24,4 +24,12 @@ pub fn may_be_isolated(body: &Body, op: Op) -> bool {
 pub fn outer_for_constants(body: &Body, roots: &[Region], region: Region) -> Option<Region> {
     let owner = body.region_owner(region).filter(|&op| !roots.contains(&region) && !may_be_isolated(body, op))?;
     body.parent_region(owner)
+}
+
+/// Whether `op`, once started, is sure to end or else to be undefined. An effect on no value, as an assertion has, may
+/// stop the program.
+pub fn is_sure_to_end(body: &Body, op: Op) -> bool {
+    let mut is_plain = true;
+    let known = body.effects(op, &mut |effect| is_plain &= effect.on.is_some() || effect.kind == EffectKind::Read);
+    known && is_plain && body.walk(op, WalkOrder::Pre).all(|op| !body.may_not_end(op))
 }

@@ -2,12 +2,13 @@
 
 use oxlir_ir::rewrite::Rewriter;
 use oxlir_ir::{
-    Addressing, Body, Bound, Bounds, Builder, Comparison, EffectKind, Induction, InsertPoint, IntegerFunction, NoWrap,
-    Op, Type, Value, Values, WalkOrder,
+    Addressing, Body, Bound, Bounds, Builder, Comparison, Induction, InsertPoint, IntegerFunction, NoWrap, Op, Type,
+    Value, Values,
 };
 use smallvec::SmallVec;
 
 use super::Loop;
+use crate::analysis::regions::is_sure_to_end;
 use crate::analysis::scev::{Expander, Expr, Number, Range, ScalarEvolution, Site};
 
 /// The most ops that the counter may feed.
@@ -189,7 +190,7 @@ fn new_end(
     let distance = scev.exprs_mut().scale(extent, factor)?;
 
     let is_in_bounds =
-        is_subscript(body, current.op, target) && *runs_to_end.get_or_insert_with(|| ends_each_trip(body, current.op));
+        is_subscript(body, current.op, target) && *runs_to_end.get_or_insert_with(|| is_sure_to_end(body, current.op));
     let (unsigned, fits) = if is_in_bounds {
         // Each value is below the greatest signed number, so the last plus a step fits at least as unsigned.
         let fits = stride == 1 || is_small(body, current.op, target, stride);
@@ -225,11 +226,4 @@ fn is_small(body: &Body, op: Op, value: Value, stride: i64) -> bool {
             .is_some_and(|ty| ty.layout.is_none() && ty.rank() == 1 && ty.element.int_width(body.cx()) != Some(0))
     };
     stride < 1 << 32 && subscripted(body, op, value).any(is_dense)
-}
-
-/// Whether a trip of the loop `op` that starts is sure to end, or else to be undefined.
-fn ends_each_trip(body: &Body, op: Op) -> bool {
-    let mut is_plain = true;
-    let known = body.effects(op, &mut |effect| is_plain &= effect.on.is_some() || effect.kind == EffectKind::Read);
-    known && is_plain && body.walk(op, WalkOrder::Pre).all(|op| !body.may_not_end(op))
 }

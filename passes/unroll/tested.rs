@@ -5,6 +5,7 @@ use oxlir_ir::{Body, Builder, Comparison, IntegerBuilder, IntegerFunction, LoopL
 use super::counted::greatest_step;
 use super::{build, empty};
 use crate::analysis::recurrences::{Trip, bit_width};
+use crate::analysis::regions::is_sure_to_end;
 
 /// An invariant in a form that can be had before the loop.
 #[derive(Clone, Copy, PartialEq)]
@@ -107,7 +108,7 @@ impl Countdown {
     /// branched on the counter, so the counter must not be poison.
     fn can_test_early(&self, trip: &Trip<'_>, tested: Value) -> bool {
         let (body, carried) = (trip.body, trip.carried[self.number]);
-        body.ops(trip.blocks[0]).all(|op| body.effects(op, &mut |_| {}))
+        body.ops(trip.blocks[0]).all(|op| is_sure_to_end(body, op))
             || trip.origin(carried.next) == tested
                 && !body.may_be_poison(carried.init)
                 && !self.bound.may_be_poison(body)

@@ -263,3 +263,26 @@ fn a_factor_out_of_range_is_refused(#[values("0", "1025", "-1", "four")] factor:
     let error = oxlir::passes::unroll::pass().with_option("factor", factor).expect_err("it is refused");
     assert!(error.to_string().contains("an integer from 1 to 1024"), "{error}");
 }
+
+#[rstest]
+#[case::nothing("", 1)]
+#[case::assertion(r#"cf.assert %fits, "too great""#, 0)]
+#[case::spin("scf.execute_region { cf.br ^wait  ^wait: cf.cond_br %fits, ^done, ^wait  ^done: scf.yield }", 0)]
+fn a_test_that_may_be_poison_passes_no_op_that_may_not_return(#[case] guard: &str, #[case] loops: u64) {
+    let text = format!(
+        "func.func @f(%last: i32, %fits: i1) -> i32 {{
+           %c1 = arith.constant 1 : i32
+           %bound = arith.addi %last, %c1 overflow<nsw> : i32
+           %out = scf.while (%i = %c1) : (i32) -> i32 {{
+             {guard}
+             %more = arith.cmpi slt, %i, %bound : i32
+             scf.condition(%more) %i : i32
+           }} do {{ ^bb0(%i: i32):
+             %next = arith.addi %i, %c1 : i32
+             scf.yield %next : i32
+           }}
+           return %out : i32
+         }}"
+    );
+    assert_eq!(unroll(4, text).statistic("loops"), loops);
+}
