@@ -109,9 +109,9 @@ impl Accumulators {
         let ty = b.ty(start);
         let merge = |lhs, rhs| match self.merge {
             Merge::Integer(ints, function) => ints.create(b, function, &[lhs, rhs], ty),
-            // After no trips the start is combined, of which nothing was promised.
+            // After no trips the start is combined, of which nothing was promised. Even its sign must stay.
             Merge::Float(floats, function) => {
-                floats.apply(b, function, &[lhs, rhs], self.reduction.flags.without(PROMISES))
+                floats.apply(b, function, &[lhs, rhs], self.reduction.flags.without(PROMISES.with(FloatFlags::NSZ)))
             }
             Merge::Select(ints) => {
                 let has_changed = ints.apply(b, IntegerFunction::Compare(Comparison::Ne), &[rhs, start]);

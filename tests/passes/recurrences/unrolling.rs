@@ -133,7 +133,12 @@ fn float_reductions_keep_their_bits(#[case] op: &str, #[case] inputs: [f64; 4], 
 fn only_the_promises_that_survive_reordering_stay() {
     let unrolled = |op: &str| unroll(2, in_loop(Form::For, "f32", &format!("%next = {op} : f32")).as_str());
     let sum = unrolled("arith.addf %acc, %x fastmath<fast>");
-    sum.check_against("CHECK-NOT: fastmath<fast>\nCHECK-COUNT-4: fastmath<reassoc,nsz,arcp,contract,afn>");
+    sum.check_against(
+        "CHECK-NOT: fastmath<fast>
+         CHECK-COUNT-2: fastmath<reassoc,nsz,arcp,contract,afn>
+         CHECK: fastmath<reassoc,arcp,contract,afn>
+         CHECK: fastmath<reassoc,nsz,arcp,contract,afn>",
+    );
     let least = unrolled("arith.minnumf %acc, %x fastmath<nnan>");
     assert_eq!(least.text().matches("fastmath<nnan>").count(), 3);
     least.call("f", args![0, f32::NAN, 0f32, vec![0f32], vec![0f32]]);
