@@ -112,9 +112,10 @@ impl Loops {
         is_known
     }
 
-    /// Retires the id of `op`.
-    pub fn remove(&mut self, op: Op) {
-        self.ids.remove(&op);
+    /// Retires the id of `op`, and gives the values that its header had when it was last read.
+    pub fn remove(&mut self, op: Op) -> impl Iterator<Item = Value> + '_ {
+        let header = self.ids.remove(&op).map(|id| self.header(id));
+        header.into_iter().flat_map(|header| header.values().chain(header.origins.keys().copied()))
     }
 
     /// Reads the touched headers again, and returns what has changed. So adding a carried value does not cost what is

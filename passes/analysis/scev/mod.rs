@@ -206,7 +206,8 @@ impl Listener for ScalarEvolution {
                 self.forget(body.arguments(block));
             }
             self.cache.forget(&self.exprs, Key::Control(op));
-            self.loops.remove(op);
+            // Those that it has dropped since the last query are in no block any more.
+            self.loops.remove(op).for_each(|value| self.cache.forget(&self.exprs, Key::Value(value, None)));
         }
     }
 }

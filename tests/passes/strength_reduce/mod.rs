@@ -475,3 +475,32 @@ fn a_shift_that_is_too_great_harms_no_more_than_it_did() {
         outcome.call("f", args![-20_i8, 90_i8, amount]);
     }
 }
+
+#[test]
+fn a_value_that_a_loop_dropped_before_it_went_is_not_reused() {
+    let outcome = run(
+        "strength-reduce",
+        "func.func @f(%from: index, %to: index, %a: i32, %b: i32, %flag: i1) {
+           scf.for %i = %from to %to step %to {
+             %step = arith.muli %b, %a : i32
+             %sum = scf.for %j = %a to %b step %b iter_args(%s = %a) -> i32 : i32 {
+               %product = arith.muli %j, %a : i32
+               scf.for %k = %from to %to step %to {
+                 %unused:2 = scf.for %l = %from to %from step %to iter_args(%x = %a, %same = %product) -> (i32, i32) {
+                   %narrow = arith.index_cast %l : index to i32
+                   %y = arith.addi %x, %narrow : i32
+                   %mask = arith.constant 85 : i32
+                   %z = arith.xori %y, %mask : i32
+                   scf.yield %z, %same : i32, i32
+                 }
+               }
+               %chosen = arith.select %flag, %product, %a : i32
+               %next = arith.addi %step, %s : i32
+               scf.yield %next : i32
+             }
+           }
+           return
+         }",
+    );
+    assert_eq!(products_in_loops(outcome.module()), 0);
+}
