@@ -189,7 +189,9 @@ fn print_bounds<'a>(p: &mut Printer<'_>, before: &str, keyword: &str, bounds: im
 }
 
 fn fits_custom_syntax(op: Parallel, body: &Body) -> bool {
-    op.has_all_inputs(body) && op.counters(body).all(|own| is_readable(body, own.lower) && is_readable(body, own.upper))
+    // A step is read as an affine expression, which has no literal for the least number.
+    let fits = |own: Counter<'_>| own.step != i64::MIN && is_readable(body, own.lower) && is_readable(body, own.upper);
+    op.has_all_inputs(body) && op.counters(body).all(fits)
 }
 
 fn print_parallel(op: Parallel, body: &Body, p: &mut Printer<'_>) {

@@ -178,6 +178,15 @@ fn attributes_print_in_their_canonical_form(#[case] text: &str, #[case] expected
     }) : (index, index, index, index, index) -> ()"#,
     true
 )]
+#[case(
+    r#""affine.parallel"() <{lowerBoundsGroups = dense<1> : tensor<1xi32>, lowerBoundsMap = affine_map<() -> (0)>,
+      upperBoundsGroups = dense<1> : tensor<1xi32>, upperBoundsMap = affine_map<() -> (0)>, reductions = [],
+      steps = [-9223372036854775808]}> ({
+    ^bb0(%a: index):
+      affine.yield
+    }) : () -> ()"#,
+    true
+)]
 fn custom_syntax_that_mlir_cannot_read_is_not_written(#[case] op: &str, #[case] is_generic: bool) {
     let module = parse(&format!(
         "func.func @f(%m: memref<4x4xi8>, %i: index) {{\n%r:2 = \"t.pair\"() : () -> (index, index)\n{op}\nreturn\n}}"
