@@ -14,6 +14,7 @@ use rstest::rstest;
 #[case::exit_values("strength-reduce,loop-exit-values,strength-reduce")]
 #[case::unroll("unroll-loops")]
 #[case::unroll_by_three("licm,unroll-loops{factor=3},canonicalize")]
+#[case::optimize_loops("optimize-loops")]
 #[case::all("licm,strength-reduce,cse,strength-reduce,licm")]
 fn generated_programs_keep_their_meaning(#[case] passes: &str) {
     let summary = fuzz(passes, seeds(100));
