@@ -212,6 +212,12 @@ fn no_alias_captures_a_name_that_opaque_text_left_undefined() {
     module.verify_round_trip().unwrap();
 }
 
+#[rstest]
+fn a_name_is_the_same_at_the_very_end_of_a_file(#[values("0", "1234", "arg7", "x")] name: &str) {
+    let module = parse(&format!("%{name} = arith.constant 1 : index\naffine.apply affine_map<(d0) -> (d0)>(%{name})"));
+    assert!(module.to_string().contains("affine.apply #map(%c1)"), "{module}");
+}
+
 fn with_names(text: &str) -> Module {
     Module::parse_source(&context(), Source::new("names.mlir", text.into()), ParseOptions { keep_names: true }).unwrap()
 }

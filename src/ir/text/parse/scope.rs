@@ -64,7 +64,7 @@ pub(super) fn serial_name(text: &[u8]) -> Option<(u32, usize)> {
     let is_argument = text.starts_with(b"arg");
     let start = if is_argument { 3 } else { 0 };
     // Eight digits at a time: each byte of `values` is under ten just where the text has a digit.
-    let window: [u8; 8] = *text[start..].first_chunk()?;
+    let window: [u8; 8] = text[start..].first_chunk().copied().unwrap_or_else(|| padded(&text[start..]));
     let values = u64::from_le_bytes(window) ^ 0x3030_3030_3030_3030;
     let others = (((values & 0x7f7f_7f7f_7f7f_7f7f) + 0x7676_7676_7676_7676) | values) & 0x8080_8080_8080_8080;
     let digits = others.trailing_zeros() as usize / 8;
@@ -77,6 +77,12 @@ pub(super) fn serial_name(text: &[u8]) -> Option<(u32, usize)> {
     let number = (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32;
     let whole = !is_argument || !chars::is(SUFFIX, window[digits]);
     (canonical && whole).then_some((number * 2 + u32::from(is_argument), start + digits))
+}
+
+/// The last few bytes of a file, and then zeros.
+#[cold]
+fn padded(rest: &[u8]) -> [u8; 8] {
+    std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0))
 }
 
 impl<'a> Scope<'a> {
