@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use oxlir_ir::classes::AnyType;
-use oxlir_ir::text::{ParsedOp, Parser, Printer};
+use oxlir_ir::text::{MAX_ELEMENT_WIDTH, ParsedOp, Parser, Printer};
 use oxlir_ir::{
     Attribute, Block, Body, Branch, Builder, Context, Directive, ElementsAttr, Field, I32ArrayAttr, Op, Result, Type,
     TypedOp, Value, Values, op, type_classes,
@@ -164,6 +164,9 @@ fn parse_cases<'a>(p: &mut Parser<'a>, op: &mut ParsedOp<'a>, _: &[Field]) -> Re
     parse_way(p, op, Switch::DEFAULT_OPERANDS)?;
     let (mut values, mut sizes) = (Vec::new(), Vec::new());
     while p.eat(b',') {
+        if width > MAX_ELEMENT_WIDTH {
+            return Err(p.error(format_args!("case values may be at most {MAX_ELEMENT_WIDTH} bits wide")));
+        }
         let start = p.offset();
         values.push(match p.integer() {
             Ok(value) => Attribute::int(cx, ty, value),

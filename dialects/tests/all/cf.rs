@@ -31,6 +31,7 @@ fn cases_are_written_so_that_they_read_back(#[case] ty: &str, #[case] value: &st
 #[case("i1", "cf.cond_br %flag, ^none, ^one(%flag : i1)", "type mismatch")]
 #[case("i1", "cf.cond_br %flag weights([1]), ^none, ^none", "number of successors: 1 vs 2")]
 #[case("i1", "cf.cond_br %flag weights([0, 0]), ^none, ^none", "cannot all be zero")]
+#[case("i4097", "cf.switch %flag : i4097, [default: ^none, 1: ^none]", "at most 4096 bits wide")]
 #[case("f32", "cf.switch %flag : f32, [default: ^none, 1: ^none]", "expected an integer flag")]
 #[case("i8", "cf.switch %flag : i8, [default: ^none, 1: ^one(%x : f32), 2: ^one]", "has 0 successor operands")]
 #[case("i8", "cf.switch %flag : i8, [default: ^none, 1: ^one(%x, %x : f32)]", "operands and types do not match")]

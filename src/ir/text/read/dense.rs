@@ -9,8 +9,8 @@ use super::Reader;
 use crate::text::chars;
 use crate::{AttrKind, Attribute, DYNAMIC, Number, NumberLayout, Result, Type};
 
-/// Every element takes its full width in memory, however short its text is.
-const MAX_ELEMENT_WIDTH: u32 = 4096;
+/// The widest element of a dense attribute that is read. Each takes its full width in memory, however short its text is.
+pub const MAX_ELEMENT_WIDTH: u32 = 4096;
 
 type Shape = SmallVec<[i64; 4]>;
 

@@ -20,6 +20,7 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
 use aliases::AliasTable;
+pub use dense::MAX_ELEMENT_WIDTH;
 use file::FileState;
 pub use limits::{MAX_AFFINE_DEPTH, MAX_NESTING};
 use memo::Memo;
