@@ -13,7 +13,7 @@ from statistics import geometric_mean
 
 LOWER = ["--expand-strided-metadata", "--lower-affine", "--arith-expand", "--convert-scf-to-cf", "--convert-to-llvm",
          "--reconcile-unrealized-casts"]
-CALLS = {"-O0": 20, "-O3": 100}
+CALLS = {"-O0": 100, "-O3": 400}
 BATCHES = 40
 RUNS = 3
 
@@ -65,7 +65,7 @@ def speed_up(opt: str, path: Path, level: str, runtime: str) -> float:
     before, after = map(min, zip(*([run(variant, level, runtime) for variant in variants] for _ in range(RUNS))))
     if before[1] != after[1]:
         raise SystemExit(f"{path.stem}: the checksum changed")
-    print(f"  {level} {before[0] / CALLS[level] * 1e6:8.1f} -> {after[0] / CALLS[level] * 1e6:8.1f} us", end="")
+    print(f"  {level} {before[0] / CALLS[level] * 1e6:7.2f} -> {after[0] / CALLS[level] * 1e6:7.2f} us", end="")
     return before[0] / after[0]
 
 

@@ -5,6 +5,7 @@ use oxlir_ir::{
     Addressing, Body, Bound, Bounds, Builder, Comparison, Induction, InsertPoint, IntegerFunction, NoWrap, Op, Type,
     Value, Values,
 };
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::Loop;
@@ -85,11 +86,11 @@ fn try_rebase(rewriter: &mut Rewriter<'_, ScalarEvolution>, expander: &mut Expan
         return None;
     };
     let old = Bounds { lower, upper, step, unsigned };
-    let Uses { derived, needed } = Uses::of(body, scev, current, variable)?;
+    let Uses { derived, mut needed } = Uses::of(body, scev, current, variable)?;
     // The others become the new counter plus an offset, which takes the same step.
     let mut targets = needed.clone();
     targets.sort_by_key(|&(_, start, _)| scev.exprs().depth(start));
-    if needed.iter().any(|&(.., step)| step != needed[0].2) {
+    if needed.iter().any(|&(.., step)| step != needed[0].2) || is_stencil(body, scev, op, &needed) {
         return None;
     } else if needed.is_empty() {
         let carried = model.carried(body, op).into_iter().filter(|_| model.can_remove_carried(body, op));
@@ -97,18 +98,26 @@ fn try_rebase(rewriter: &mut Rewriter<'_, ScalarEvolution>, expander: &mut Expan
             carried.filter(|own| body.is_used(own.argument) && own.result.is_none_or(|result| !body.is_used(result)));
         targets.extend(droppable.filter_map(|carried| start_and_step(body, scev, current, carried.argument)));
         targets.sort_by_key(|&(.., step)| scev.exprs().as_constant(step).unwrap_or(i64::MAX));
+        if let Some(&centre @ (value, _, own_step)) = targets.first()
+            && is_centre_of_stencil(body, scev, current, value)
+        {
+            // The old counter, widened, takes the variable's place as the base of an offset.
+            let [start, step] = [lower, step].map(|bound| scev.of_cast(body, bound, body.ty(value), !unsigned));
+            targets = SmallVec::from_slice(&[(value, start?, step.filter(|&step| step == own_step)?)]);
+            needed.push(centre);
+        }
     }
     let mut runs_to_end = None;
     let (target, plan, end) = targets.into_iter().take(8).find_map(|target| {
         let end = new_end(body, scev, current, old, target, &mut runs_to_end)?;
-        let (value, start, step) = target;
+        let (_, start, step) = target;
         let mut exprs = SmallVec::<[Expr; 8]>::from_slice(&[start, end.expr, step]);
-        for &(_, other, _) in needed.iter().filter(|other| other.0 != value) {
+        for &(_, other, _) in needed.iter().filter(|&&other| other != target) {
             exprs.push(scev.exprs_mut().sub(other, start)?);
         }
         // A poison bound is undefined even if no trip runs.
         let site = Site::before(op, builder).given(&[old.lower, old.upper, old.step]);
-        Some((value, expander.plan(body, scev, site, &exprs).ok()?, end))
+        Some((target, expander.plan(body, scev, site, &exprs).ok()?, end))
     })?;
 
     let values = expander.emit(rewriter, plan);
@@ -123,9 +132,12 @@ fn try_rebase(rewriter: &mut Rewriter<'_, ScalarEvolution>, expander: &mut Expan
     };
     let bounds = Bounds { lower: values[0], upper: new_upper, step: values[2], unsigned: end.unsigned };
     rewriter.modify(op, |body| model.set_induction(body, op, bounds));
-    rewriter.replace_uses(target, variable);
-    for (&(other, ..), &offset) in needed.iter().filter(|other| other.0 != target).zip(&values[3..]) {
-        let at = InsertPoint::Before(rewriter.defining_op(other).expect("it is derived"));
+    if !needed.iter().any(|&other| other.0 == target.0 && other != target) {
+        rewriter.replace_uses(target.0, variable);
+    }
+    for (&(other, ..), &offset) in needed.iter().filter(|&&other| other != target).zip(&values[3..]) {
+        let start_of_trip = || rewriter.start_of(rewriter.value_block(variable).expect("it is an argument"));
+        let at = rewriter.defining_op(other).map_or_else(start_of_trip, InsertPoint::Before);
         let is_equal = rewriter.const_int(offset) == Some(0);
         let new = if is_equal { variable } else { rewriter.build(at, |b| builder.add(b, variable, offset)) };
         rewriter.replace_uses(other, new);
@@ -135,6 +147,29 @@ fn try_rebase(rewriter: &mut Rewriter<'_, ScalarEvolution>, expander: &mut Expan
         rewriter.erase_if_dead(op);
     }
     Some(())
+}
+
+/// Whether one subscript is what another will be on the next trip. If the counter is one of them, LLVM hands the element
+/// from trip to trip, and then vectorises the loop worse.
+fn is_stencil(body: &Body, scev: &mut ScalarEvolution, op: Op, values: &[(Value, Expr, Expr)]) -> bool {
+    let subscripts = || values.iter().filter(|&&(value, ..)| is_subscript(body, op, value));
+    subscripts().nth(1).is_some() && {
+        let starts: FxHashSet<Expr> = subscripts().map(|&(_, start, _)| start).collect();
+        subscripts()
+            .any(|&(_, start, step)| scev.exprs_mut().add(start, step).is_some_and(|next| starts.contains(&next)))
+    }
+}
+
+/// [`is_stencil`] for a carried value and what is made directly from it.
+fn is_centre_of_stencil(body: &Body, scev: &mut ScalarEvolution, current: Loop, variable: Value) -> bool {
+    let near = body.users(variable).flat_map(|user| body.results(user)).chain([&variable]);
+    let subscripts: Values = near.copied().filter(|&value| is_subscript(body, current.op, value)).collect();
+    let values = subscripts
+        .iter()
+        .filter(|_| subscripts.len() > 1)
+        .filter_map(|&value| start_and_step(body, scev, current, value));
+    let values: SmallVec<[_; 4]> = values.collect();
+    is_stencil(body, scev, current.op, &values)
 }
 
 /// Where a new counter ends.

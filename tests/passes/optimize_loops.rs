@@ -189,3 +189,29 @@ fn a_struct_is_taken_apart_only_where_its_layout_is_known(#[case] target: &str, 
         assert_eq!(counts, if is_known { [1, 1, 0] } else { [2, 2, 0] }, "{}", outcome.text());
     }
 }
+
+#[rstest]
+#[case::index("index", "%here = arith.addi %row, %j : index")]
+#[case::narrow("i32", "%at = arith.addi %row, %j overflow<nsw> : i32\n%here = arith.index_cast %at : i32 to index")]
+fn a_stencil_keeps_its_counter_and_an_offset(#[case] ty: &str, #[case] here: &str) {
+    let outcome = optimize(&format!(
+        "// CHECK:      scf.for %[[J:.*]] = %c0 to %{{{{.*}}}} step %c1 {{
+        // CHECK-NEXT:   arith.addi {{{{.*}}}}%[[J]]
+        func.func @f(%n: {ty}, %i: {ty}, %a: memref<?xi64>, %b: memref<?xi64>) {{
+          %zero = arith.constant 0 : {ty}
+          %one = arith.constant 1 : {ty}
+          %step = arith.constant 1 : index
+          scf.for %j = %zero to %n step %one : {ty} {{
+            %row = arith.muli %i, %n overflow<nsw> : {ty}
+            {here}
+            %next = arith.addi %here, %step : index
+            %x = memref.load %a[%here] : memref<?xi64>
+            %y = memref.load %a[%next] : memref<?xi64>
+            %sum = arith.addi %x, %y : i64
+            memref.store %sum, %b[%here] : memref<?xi64>
+          }}
+          return
+        }}"
+    ));
+    outcome.call("f", args![3, 1, [1, 2, 3, 5, 8, 13, 21], [0; 7]]).check();
+}
